@@ -1,6 +1,7 @@
 """`--target mpi` under mpirun, on this machine alone: over shared memory, and once over loopback.
 
 $DDA is a binary with the feature `mpi`. Without that or mpirun the tests skip, unless $DDA_TEST_TOOLS is `required`.
+Those for `--local cuda` skip where there is no GPU.
 """
 
 import contextlib
@@ -31,6 +32,7 @@ ENV = os.environ | {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
+UNAVAILABLE = 3
 RANDOM = np.random.default_rng(9)
 
 LIBRARY = """
@@ -107,6 +109,53 @@ def test_the_library_agrees_with_one_process(library, ranks):
     assert (stats(done)["bytes"] > 0) == (ranks > 1)
     for i, right in enumerate(expected):
         np.testing.assert_allclose(np.load(f"{i}.npy"), right, rtol=0, atol=1e-4, strict=True)
+
+
+@pytest.fixture(scope="session")
+def has_gpu():
+    done = subprocess.run([DDA, "eval", "1", "--target", "cuda"], env=ENV, capture_output=True, check=False)
+    return done.returncode != UNAVAILABLE
+
+
+@pytest.fixture(params=[("sim", 3), *(("cuda", ranks) for ranks in (1, 2, 3, 4))], ids="{0[0]}-{0[1]}".format)
+def on_devices(request):
+    """Runs a command on some ranks that each compute on a GPU, which they may share, or in the simulator."""
+    local, ranks = request.param
+    if local == "cuda" and not request.getfixturevalue("has_gpu"):
+        pytest.skip("there is no GPU")
+    return lambda *words: across(ranks, *words, "--local", local)
+
+
+def test_the_library_on_devices(on_devices, library):
+    words, expected = library
+    on_devices(*words, *(f"-o{i}.npy" for i in range(7)))
+    for i, right in enumerate(expected):
+        np.testing.assert_allclose(np.load(f"{i}.npy"), right, rtol=0, atol=1e-4, strict=True)
+
+
+def test_sorts_on_devices(on_devices):
+    keys = RANDOM.random(5001, dtype="f4")
+    np.save("keys.npy", keys)
+    on_devices("sort", "keys.npy", "-o", "sorted.npy")
+    assert np.array_equal(np.load("sorted.npy"), np.sort(keys))
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 4])
+def test_long_arrays_on_a_gpu(has_gpu, ranks):
+    """Each part takes many blocks and several kernels, which would be too slow to simulate."""
+    if not has_gpu:
+        pytest.skip("there is no GPU")
+    np.save("keys.npy", RANDOM.integers(-999, 999, 2**20, dtype="i4"))
+    np.save("wave.npy", RANDOM.standard_normal(2**17, dtype="f4").view("c8"))
+    for words, tolerance in [
+        (["run", "std::bitonic", "keys.npy"], 0),
+        (["run", "std::scan", "-e", "cumsum", "keys.npy"], 0),
+        (["run", "std::fft", "-e", "fft", "wave.npy"], 1e-2),
+        (["sort", "keys.npy"], 0),
+    ]:
+        alone(*words, "-o", "one.npy")
+        across(ranks, *words, "-o", "many.npy", "--local", "cuda")
+        np.testing.assert_allclose(np.load("many.npy"), np.load("one.npy"), rtol=0, atol=tolerance, strict=True)
 
 
 def test_bitonic_sends_what_its_plan_says():

@@ -111,7 +111,8 @@ impl<'k> Emitter<'k> {
         Ok(())
     }
 
-    /// The bound on a block's threads lets the assembler choose how many registers each may have.
+    /// The bound on a block's threads lets the assembler choose how many registers each may have. Unless it
+    /// is also told that one block may fill a multiprocessor, it gives a kernel that must spill as few as 32.
     fn gpu_function(&mut self, name: &str, number: usize) -> Result<(), String> {
         let Kernel { buffers, args, block, .. } = *self.kernel;
         let buffers = (0..buffers).map(|number| format!("ptr addrspace(1) %buffer{number}, "));
@@ -134,7 +135,8 @@ impl<'k> Emitter<'k> {
         self.body(&self.kernel.body)?;
         self.enter("exit");
         emit!(self, "ret void\n}}");
-        emit!(self, "!{number} = !{{ptr @{name}, !\"kernel\", i32 1, !\"maxntidx\", i32 {block}}}");
+        let bounds = format!("!\"maxntidx\", i32 {block}, !\"minctasm\", i32 1");
+        emit!(self, "!{number} = !{{ptr @{name}, !\"kernel\", i32 1, {bounds}}}");
         Ok(())
     }
 

@@ -263,7 +263,7 @@ impl<'e> Emitter<'e> {
                     _ => None,
                 });
             let core = emitter.in_core(tile, site);
-            emitter.store_run(site, id, &site.lane, &leaves, core);
+            emitter.store_run(site, id, &site.index(), &leaves, core);
             None
         });
     }
@@ -273,15 +273,16 @@ impl<'e> Emitter<'e> {
         let batch = tile.stencil.batch;
         let lens = tile.step.axes[batch..].iter().map(|axis| axis.len).collect_vec();
         self.each(tile, &mut state, turn, &mut |emitter, site, cells| {
-            let (first, leaves) =
-                (emitter.flatten(&site.lane[batch..], lens.clone()), emitter.unranked(tile, cells));
+            let (index, leaves) = (site.index(), emitter.unranked(tile, cells));
+            let (start, fixed) = emitter.flatten_apart(&index[batch..], lens.clone());
+            let first = emitter.b.binary_with(BinOp::Add, start, fixed);
             let (lanes, core) = (emitter.across(first, site.width), emitter.in_core(tile, site));
             let in_row = emitter.b.binary_with(BinOp::Lt, lanes, len as u64);
             let mask = emitter.b.binary(BinOp::And, core, in_row);
             emitter.store_run(
                 site,
                 emitter.kernel.result(),
-                &[&site.lane[..batch], &[first]].concat(),
+                &[&index[..batch], &[(start, fixed as usize)]].concat(),
                 &leaves,
                 mask,
             );
@@ -294,8 +295,8 @@ impl<'e> Emitter<'e> {
         let batch = tile.stencil.batch;
         self.each(tile, &mut state, turn, &mut |emitter, site, cells| {
             for (back, cells) in (1..=count as u64).zip(cells.chunks(tile.stencil.leaves.len())) {
-                let (then, mut index) = (emitter.b.binary_with(BinOp::Sub, turn, back), site.lane.clone());
-                index.insert(batch, emitter.b.binary_with(BinOp::Rem, then, tile.sweep.shape[batch] as u64));
+                let (then, mut index) = (emitter.b.binary_with(BinOp::Sub, turn, back), site.index());
+                index.insert(batch, (emitter.b.binary_with(BinOp::Rem, then, tile.sweep.shape[batch] as u64), 0));
                 let leaves = emitter.unranked(tile, cells);
                 let core = emitter.in_core(tile, site);
                 emitter.store_run(site, tile.id, &index, &leaves, core);
@@ -305,12 +306,12 @@ impl<'e> Emitter<'e> {
     }
 
     /// Stores the leaves of a step at `index` and on.
-    fn store_run(&mut self, site: &Site, step: StepId, index: &[Value], leaves: &[Value], mask: Value) {
-        let start = self.flatten(index, self.schedule.step(step).shape());
+    fn store_run(&mut self, site: &Site, step: StepId, index: &[(Value, usize)], leaves: &[Value], mask: Value) {
+        let (start, fixed) = self.flatten_apart(index, self.schedule.step(step).shape());
         for (leaf, &value) in leaves.iter().enumerate() {
             let (column, value) = (self.column(Source::Step { step, leaf }), self.b.splat(value, site.width));
             let index = if column.parts == 1 { start } else { self.across(start, site.width) };
-            let place = self.place(column, self.b.type_of(value).ty, (index, 0), Some(mask));
+            let place = self.place(column, self.b.type_of(value).ty, (index, fixed), Some(mask));
             self.b.store(place, value);
         }
     }
@@ -334,13 +335,13 @@ impl<'e> Emitter<'e> {
     /// Where the cells of some lanes wait for a round. Rounds read one half of the buffer and write the other.
     fn carried(&mut self, tile: &Tile, site: &Site, round: Value, mask: Value) -> Vec<Place> {
         let (buffer, len) = (self.plan.memory.carried[&tile.id], tile.plan.carried_len());
-        let (half, within) = (self.b.binary_with(BinOp::And, round, 1), self.carried_index(tile, site));
+        let (half, (within, fixed)) = (self.b.binary_with(BinOp::And, round, 1), self.carried_index(tile, site));
         let half = self.b.binary_with(BinOp::Mul, half, len as u64);
         let (index, mut start) = (self.b.binary(BinOp::Add, half, within), 0);
         let place = |&ty: &Ty| {
             let column = Column { buffer, start, parts: 1, part: 0 };
             start += tile.plan.carried_bytes(ty);
-            self.place(column, ty, (index, 0), Some(mask))
+            self.place(column, ty, (index, fixed), Some(mask))
         };
         tile.cells.iter().map(place).collect()
     }

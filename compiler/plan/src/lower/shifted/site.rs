@@ -7,24 +7,37 @@ use super::Tile;
 use crate::lower::Emitter;
 use crate::lower::terms::Values;
 
-/// `width` lanes that are adjacent along the last axis.
+/// `width` lanes of a patch that are adjacent along the last axis: all of a CPU's, or one of a GPU's.
+///
+/// The sites of a patch differ only in constants, so a thread does not keep an index for each in its registers.
+#[derive(Clone)]
 pub struct Site {
-    /// The first one's index in the tile, and in the step. A halo may lie past the end of an axis.
+    /// The index of the patch's first lane in the tile, and in the step. A halo may lie past the end of an axis.
     pub local: Vec<Value>,
     pub lane: Vec<Value>,
+    /// How far into the patch the site starts.
+    pub within: Vec<usize>,
     pub width: u32,
+}
+
+impl Site {
+    /// The index of its first lane in the step, as a value and a constant to add along each axis.
+    pub fn index(&self) -> Vec<(Value, usize)> {
+        self.lane.iter().copied().zip(self.within.iter().copied()).collect()
+    }
 }
 
 impl Emitter<'_> {
     pub(super) fn site(&mut self, tile: &Tile, local: Vec<Value>, width: u32) -> Site {
         let lane = local.iter().zip(&tile.origin).map(|(&i, &origin)| self.b.binary(BinOp::Add, origin, i));
-        Site { lane: lane.collect(), local, width }
+        Site { lane: lane.collect(), within: vec![0; local.len()], local, width }
     }
 
     /// The indices of a site's lanes, brought into their ranges.
     pub(super) fn held(&mut self, tile: &Tile, site: &Site) -> Vec<Value> {
-        let axes =
-            itertools::izip!(self.spread(&site.lane, site.width), &tile.step.axes, &tile.stencil.reach);
+        let first = site.index().into_iter().map(|(lane, i)| self.b.binary_with(BinOp::Add, lane, i as u64));
+        let first = first.collect_vec();
+        let axes = itertools::izip!(self.spread(&first, site.width), &tile.step.axes, &tile.stencil.reach);
         let hold = axes.map(|(index, axis, reach)| {
             if reach.ring {
                 return self.b.binary_with(BinOp::Rem, index, axis.len as u64);
@@ -42,17 +55,25 @@ impl Emitter<'_> {
 
     /// Whether each lane is one of the step's, if need be by going round a ring.
     pub(super) fn in_rows(&mut self, tile: &Tile, site: &Site) -> Value {
-        let axes =
-            itertools::izip!(self.spread(&site.lane, site.width), &tile.step.axes, &tile.stencil.reach);
-        let ends =
-            axes.filter(|(_, _, reach)| !reach.ring).map(|(index, axis, _)| (index, 0, axis.len as i64 - 1));
-        self.all_within(ends.collect())
+        let axes = self.row_ranges(tile, site).into_iter().zip(&tile.stencil.reach);
+        self.all_within(axes.filter(|(_, reach)| !reach.ring).map(|(range, _)| range).collect())
+    }
+
+    /// For each axis, a value and the range in which it shows that a lane is between the axis's ends.
+    fn row_ranges(&mut self, tile: &Tile, site: &Site) -> Vec<(Value, i64, i64)> {
+        let lanes = self.spread(&site.lane, site.width);
+        let axes = itertools::izip!(lanes, &site.within, &tile.step.axes, &tile.plan.extents);
+        let range = axes.map(|(lane, &within, axis, extent)| {
+            // A patch starts at a multiple of its length, so most of a thread's sites share one test.
+            let step = if site.width == 1 { extent.patch as i64 } else { 1 };
+            (lane, 0, (axis.len as i64 - 1 - within as i64).div_euclid(step) * step)
+        });
+        range.collect()
     }
 
     /// Whether each lane is one that this tile stores.
     pub(super) fn in_core(&mut self, tile: &Tile, site: &Site) -> Value {
-        let lanes = self.spread(&site.lane, site.width).into_iter().zip(&tile.step.axes);
-        let rows = lanes.map(|(index, axis)| (index, 0, axis.len as i64 - 1));
+        let rows = self.row_ranges(tile, site);
         let cores = site.local.iter().zip(&tile.plan.extents).filter(|(_, extent)| extent.core < extent.len);
         let cores =
             cores.map(|(&i, extent)| (i, extent.before as i64, (extent.before + extent.core) as i64 - 1));
@@ -72,17 +93,25 @@ impl Emitter<'_> {
 
     /// A site's position among the lanes that wait for the next round. On a GPU, what adjacent threads
     /// hold in the same register lies side by side.
-    pub(super) fn carried_index(&mut self, tile: &Tile, site: &Site) -> Value {
-        let axes = itertools::izip!(self.held(tile, site), &site.lane, &tile.stencil.reach);
-        let mut index = axes.map(|(held, &lane, reach)| if reach.ring { held } else { lane }).collect_vec();
+    pub(super) fn carried_index(&mut self, tile: &Tile, site: &Site) -> (Value, u64) {
+        let axes = itertools::izip!(self.held(tile, site), site.index(), &tile.stencil.reach);
+        let mut index = axes.map(|(held, lane, reach)| if reach.ring { (held, 0) } else { lane }).collect_vec();
         let mut shape = tile.plan.extents.iter().map(|extent| extent.count * extent.core).collect_vec();
         if tile.threads.is_some() {
             let (last, patch) = (index.len() - 1, tile.plan.extents[index.len() - 1].patch);
-            index.push(self.b.binary_with(BinOp::Shr, index[last], patch.ilog2().into()));
-            index[last] = self.b.binary_with(BinOp::And, index[last], patch as u64 - 1);
+            let (lane, within) = index[last];
+            let odd = if tile.stencil.reach[last].ring { patch - 1 } else { 0 };
+            index[last] = (self.b.binary_with(BinOp::And, lane, odd as u64), within);
+            index.push((self.b.binary_with(BinOp::Shr, lane, patch.ilog2().into()), 0));
             shape.splice(last.., [patch, shape[last] / patch]);
         }
-        self.flatten(&index, shape)
+        self.flatten_apart(&index, shape)
+    }
+
+    /// The row-major position of an index, with its constants kept apart.
+    pub(super) fn flatten_apart(&mut self, index: &[(Value, usize)], shape: Vec<usize>) -> (Value, u64) {
+        let fixed = index.iter().zip(&shape).fold(0, |flat, (&(_, i), len)| flat * len + i);
+        (self.flatten(&index.iter().map(|&(value, _)| value).collect_vec(), shape), fixed as u64)
     }
 
     /// The row-major position of an index.

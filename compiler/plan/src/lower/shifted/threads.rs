@@ -29,7 +29,6 @@ pub struct Threads {
 
 /// A lane of a patch.
 struct Slot {
-    index: Vec<usize>,
     site: Site,
     /// The terms that are the same at every turn.
     steady: Values,
@@ -51,6 +50,10 @@ impl<'e> Emitter<'e> {
             self.b.when(idle, |b| b.push(Stmt::Exit));
         }
         let patch = self.digits(thread, extents.iter().map(|extent| extent.patches()).collect());
+        let local = patch.into_iter().zip(extents);
+        let local = local.map(|(patch, extent)| self.b.binary_with(BinOp::Mul, patch, extent.patch as u64));
+        let local = local.collect();
+        let first = self.site(tile, local, 1);
         let mut threads =
             Threads { thread, count, slots: Vec::new(), published: FxHashMap::default(), flags: 0 };
         let cases = tile
@@ -60,12 +63,7 @@ impl<'e> Emitter<'e> {
             .enumerate()
             .flat_map(|(number, cases)| cases.iter().map(move |case| (number, case)));
         for index in extents.iter().map(|extent| 0..extent.patch).multi_cartesian_product() {
-            let local = itertools::izip!(&patch, extents, &index).map(|(&patch, extent, &i)| {
-                let first = self.b.binary_with(BinOp::Mul, patch, extent.patch as u64);
-                self.b.binary_with(BinOp::Add, first, i as u64)
-            });
-            let local = local.collect();
-            let site = self.site(tile, local, 1);
+            let site = Site { within: index.clone(), ..first.clone() };
             let mut steady = Self::variables(tile, self.held(tile, &site));
             for (number, turn) in cases.clone() {
                 let live = live(&self.schedule.terms, tile, turn.anywhere.at(&index));
@@ -81,7 +79,7 @@ impl<'e> Emitter<'e> {
                     self.terms(&timeless(&self.schedule.terms, tile, live), &mut steady, &mut |_, _, _| None);
                 }
             }
-            threads.slots.push(Slot { index, site, steady });
+            threads.slots.push(Slot { site, steady });
         }
         threads
     }
@@ -103,19 +101,19 @@ impl<'e> Emitter<'e> {
         let wanted = threads
             .slots
             .iter()
-            .flat_map(|slot| borrowed(tile, &slot.index, &live(terms, tile, known.anywhere.at(&slot.index))));
+            .flat_map(|slot| borrowed(tile, &slot.site.within, &live(terms, tile, known.anywhere.at(&slot.site.within))));
         let mut next = state.clone();
         let received = self.pass(threads, &mut next, wanted.sorted().dedup().collect());
         let leaves = tile.stencil.leaves.len();
         for (slot, cells) in threads.slots.iter().zip(next.chunks_mut(tile.cells.len())) {
             let mut values = slot.steady.clone();
             values.insert(tile.sweep.turn, turn);
-            for (&condition, &holds) in known.anywhere.at(&slot.index) {
+            for (&condition, &holds) in known.anywhere.at(&slot.site.within) {
                 values.insert(condition, self.b.constant(Ty::Bool, holds.into()));
             }
             // A tap that was not received is on a path that is not taken.
             for tap in &tile.stencil.taps {
-                let from = source(tile, &slot.index, tap);
+                let from = source(tile, &slot.site.within, tap);
                 values.insert(tap.term, received.get(&from).copied().unwrap_or(state[from.0]));
             }
             let computed = self.terms(&tile.stencil.leaves, &mut values, &mut |_, _, _| None);

@@ -1,6 +1,6 @@
 //! Statements and control flow.
 
-use dda_ir::{Carried, Expr, Kernel, Memory, Scope, Stmt, Value, walk};
+use dda_ir::{Carried, Expr, Kernel, Memory, Scope, Stmt, Value};
 use itertools::{Itertools, izip};
 
 use crate::held;
@@ -24,12 +24,7 @@ pub struct Writer<'k> {
 
 impl<'k> Writer<'k> {
     pub fn write(kernel: &'k Kernel, arrays: Option<&'k [String]>) -> String {
-        let mut uses = vec![0; kernel.types.len()];
-        walk(&kernel.body, &mut |stmt| {
-            let carried = if let Stmt::Loop { carried, .. } = stmt { &carried[..] } else { &[] };
-            let read = stmt.operands().into_iter().chain(carried.iter().map(|carried| carried.next));
-            read.for_each(|value| uses[value.0 as usize] += 1);
-        });
+        let uses = kernel.uses();
         let values = vec![Vec::new(); uses.len()];
         let mut writer =
             Writer { kernel, arrays, text: String::new(), depth: 0, values, uses, said: Vec::new() };
@@ -133,6 +128,12 @@ impl<'k> Writer<'k> {
             Expr::FetchAdd(place, amount) => return self.fetch_add(value, place, amount),
             Expr::Unary(op, a) => each(&|i| unary(op, of(a), &self.get(a, i))),
             Expr::Binary(op, a, b) => each(&|i| binary(op, of(a), &self.get(a, i), &self.get(b, i))),
+            Expr::SubThen(op, a, ..) | Expr::Halves(op, a, _) => {
+                let form = if let Expr::Halves(..) = expr { "halves" } else { "sub" };
+                let operands = expr.operands().into_iter().map(|operand| self.get(operand, 0)).join(", ");
+                let sign = if of(a).is_signed() { 's' } else { 'u' };
+                vec![Text::atom(format!("dda_{form}_{sign}{op}({operands})"))]
+            }
             Expr::Select(condition, a, b) => each(&|i| {
                 let [condition, a, b] = [condition, a, b].map(|operand| self.get(operand, i).operand());
                 Text::compound(format!("{condition} ? {a} : {b}"))

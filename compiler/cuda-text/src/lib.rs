@@ -28,8 +28,9 @@ pub fn kernel(name: &str, kernel: &Kernel) -> String {
     let parameters = buffers.chain(args).chain([named(Expr::Turn, "turn".into())]).join(", ");
     let shared = if kernel.shared_bytes > 0 { "    extern __shared__ uint4 shared[];\n" } else { "" };
     format!(
-        "__global__ void __launch_bounds__({}, 1) {name}({parameters}) {{\n{shared}    follow_last_launch();\n{}}}\n",
+        "__global__ void __launch_bounds__({}) {name}({parameters}) {{\n{shared}    follow_last_launch({});\n{}}}\n",
         kernel.block,
+        kernel.lets_next_start(),
         Writer::write(kernel, None)
     )
 }

@@ -24,10 +24,33 @@ template <class T> DDA_INLINE T sabs(T a) { return Signed<T>(a) < 0 ? T(0 - a) :
 template <class T> DDA_INLINE T quotient(T a, T b) { return b == 0 ? T(0) : T(a / b); }
 template <class T> DDA_INLINE bool product_overflows(T a, T b) { return __mul64hi(a, b) != i64(a * b) >> 63; }
 
-// From sm_90 on, a launch may overlap the one before it up to here, and the next may from here on.
-__attribute__((unused)) DDA_INLINE void follow_last_launch() {
+// `dda_sub_umin` is the lesser of `a - b` and `c`, and `dda_halves_umin` that of each 16-bit half of two words.
+// From sm_90 on each is one instruction, as long as the compiler does not share the difference.
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#define DDA_EXTREME(op, ptx) \
+    template <class T> DDA_INLINE T dda_sub_##op(T a, T b, T c) { \
+        asm("{.reg .b32 d; sub.u32 d, %1, %2; " ptx "32 %0, d, %3;}" : "=r"(a) : "r"(a), "r"(b), "r"(c)); \
+        return a; \
+    } \
+    template <class T> DDA_INLINE T dda_halves_##op(T a, T b) { \
+        asm(ptx "16x2 %0, %1, %2;" : "=r"(a) : "r"(a), "r"(b)); \
+        return a; \
+    }
+#else
+#define DDA_EXTREME(op, ptx) \
+    template <class T> DDA_INLINE T dda_sub_##op(T a, T b, T c) { return op(a - b, c); } \
+    template <class T> DDA_INLINE T dda_halves_##op(T a, T b) { \
+        return op(u16(a), u16(b)) | T(op(u16(a >> 16), u16(b >> 16))) << 16; \
+    }
+#endif
+DDA_EXTREME(umin, "min.u") DDA_EXTREME(umax, "max.u") DDA_EXTREME(smin, "min.s") DDA_EXTREME(smax, "max.s")
+#undef DDA_EXTREME
+
+// From sm_90 on, a launch may overlap the one before it up to here, and may let the next do so from here on.
+__attribute__((unused)) DDA_INLINE void follow_last_launch(__attribute__((unused)) bool lets_next_start) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (lets_next_start) asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
 

@@ -65,8 +65,8 @@ impl Stage {
     }
 }
 
-/// The architecture of PTX where there is no GPU to ask.
-pub(crate) const MODEL_ARCH: &str = "sm_80";
+/// The architecture that has all the instructions of the model GPU, which stands in where there is none to ask.
+const MODEL_ARCH: &str = "sm_90";
 
 impl<'p> Plan<'p> {
     pub(crate) fn new(task: Task<'p>, options: &Options, assumed: Vec<String>) -> Result<Self> {

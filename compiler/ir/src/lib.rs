@@ -45,6 +45,29 @@ impl Kernel {
     pub fn type_of(&self, value: Value) -> Type {
         self.types[value.0 as usize]
     }
+
+    /// Whether the blocks of the next launch should take their places on a GPU while this one runs. That hides
+    /// the launch, but they crowd onto whichever multiprocessors have room, which costs large tiles more.
+    pub fn lets_next_start(&self) -> bool {
+        self.shared_bytes < 24 << 10
+    }
+
+    /// A value that is yet to be defined.
+    pub fn fresh(&mut self, ty: Type) -> Value {
+        self.types.push(ty);
+        Value(self.types.len() as u32 - 1)
+    }
+
+    /// How often each value is read.
+    pub fn uses(&self) -> Vec<usize> {
+        let mut uses = vec![0; self.types.len()];
+        walk(&self.body, &mut |stmt| {
+            let carried = if let Stmt::Loop { carried, .. } = stmt { &carried[..] } else { &[] };
+            let read = stmt.operands().into_iter().chain(carried.iter().map(|carried| carried.next));
+            read.for_each(|value| uses[value.0 as usize] += 1);
+        });
+        uses
+    }
 }
 
 /// Defined once, and visible from there to the end of the enclosing statement list.
@@ -127,6 +150,11 @@ pub enum Expr {
     Thread,
     Unary(UnOp, Value),
     Binary(BinOp, Value, Value),
+    /// The `min` or the `max` of `a - b` and `c`, which are 32-bit integers. On a GPU only: some take one
+    /// instruction for it, as long as no compiler shares the difference with another.
+    SubThen(BinOp, Value, Value, Value),
+    /// The `min` or the `max` of each 16-bit half of two 32-bit integers, with their type's sign. On a GPU only.
+    Halves(BinOp, Value, Value),
     /// The condition is a scalar or has the operands' width.
     Select(Value, Value, Value),
     /// A scalar in every element.

@@ -111,6 +111,8 @@ fn show(expr: &Expr, Type { ty, .. }: Type) -> String {
         Expr::Unary(op, a) => format!("{op} {a}"),
         Expr::Binary(op, a, b) => format!("{op} {a}, {b}"),
         Expr::Select(condition, a, b) => format!("select {condition}, {a}, {b}"),
+        Expr::SubThen(op, a, b, c) => format!("{op} {a} - {b}, {c}"),
+        Expr::Halves(op, a, b) => format!("{op} halves {a}, {b}"),
         Expr::Splat(a) => format!("splat {a}"),
         Expr::Pack(elements) => format!("pack {}", elements.iter().format(", ")),
         Expr::Extract(a, element) => format!("extract {a}, {element}"),

@@ -189,6 +189,13 @@ impl Checker<'_> {
                 ensure!(binary_applies(op, ty), "{op} does not apply to {ty}");
                 Type { ty: op.result(ty), width }
             }
+            Expr::SubThen(op, a, b, c) | Expr::Halves(op, a, b @ c) => {
+                let ty = self.alike(a, b).and(self.alike(a, c))?;
+                let applies =
+                    matches!((op, ty.ty, ty.width), (BinOp::Min | BinOp::Max, Ty::I32 | Ty::U32, 1));
+                ensure!(applies, "this form of {op} does not apply to {}", ty.ty);
+                ty
+            }
             Expr::Select(condition, a, b) => {
                 self.spanning(condition, &[Ty::Bool], declared.width)?;
                 self.alike(a, b)?

@@ -242,7 +242,9 @@ impl Walk<'_> {
             Shape::Strips(strips) => self.strips_kernel(kernel, strips)?,
             Shape::Threads(threads) => self.threads_kernel(kernel, threads, lanes)?,
             Shape::Rows(rows) => self.rows_kernel(kernel, rows, lanes)?,
-            Shape::Tiled(tiling) => self.tiled_kernel(kernel, tiling, lanes, 0..kernel.grid(lanes))?,
+            Shape::Tiled(tiling) => {
+                self.tiled_kernel(kernel, tiling, lanes, 0..kernel.grid(lanes) << u32::from(tiling.paired))?
+            }
             Shape::Shifted(_) => unreachable!("it makes its own launches"),
         }
         self.check_coverage(kernel)

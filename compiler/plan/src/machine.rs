@@ -45,19 +45,31 @@ pub struct GpuModel {
     pub multiprocessors: u32,
     /// Whether it adds doubles as fast as it takes the `min` of integers.
     pub fast_doubles: bool,
+    /// Whether one `min` or `max` can also subtract first, or work on both halves of a word.
+    pub extended_min: bool,
 }
 
 impl GpuModel {
     /// The typical GPU of a compute capability. Only those made for data centres have fast doubles.
     pub fn of_capability((major, minor): (u32, u32)) -> GpuModel {
-        GpuModel { fast_doubles: (6..=10).contains(&major) && minor == 0, ..GpuModel::default() }
+        GpuModel {
+            fast_doubles: (6..=10).contains(&major) && minor == 0,
+            extended_min: (9..=10).contains(&major),
+            ..GpuModel::default()
+        }
     }
 }
 
 impl Default for GpuModel {
-    /// Limits that GPUs since Ampere all meet, and the size of a large one.
+    /// Limits that GPUs since Ampere all meet, and the size and the instructions of an H100.
     fn default() -> Self {
-        GpuModel { max_block: 1024, shared_bytes: 99 << 10, multiprocessors: 132, fast_doubles: true }
+        GpuModel {
+            max_block: 1024,
+            shared_bytes: 99 << 10,
+            multiprocessors: 132,
+            fast_doubles: true,
+            extended_min: true,
+        }
     }
 }
 

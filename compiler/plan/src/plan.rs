@@ -87,6 +87,8 @@ pub struct Tiling {
     pub greater: Greater,
     /// Whether the first block takes the last tile, which the kernel before has left in the cache.
     pub backwards: bool,
+    /// Whether a block takes two adjacent tiles, whose keys share the words of its registers and shared memory.
+    pub paired: bool,
 }
 
 /// How a comparator finds the greater of two one-word keys. Many machines have fewer units for `min` and
@@ -96,7 +98,7 @@ pub enum Greater {
     Max,
     /// `a ^ b ^ lesser`, where that is one instruction.
     Xor,
-    /// `a + b - lesser` on a GPU's multiplier, for so many comparators of each 16.
+    /// `a + b - lesser` on a GPU's multiplier, for so many comparators of each 16. The keys have 64 bits.
     Sum(usize),
     /// The same, and the comparison too, on its units for doubles. The keys must be below 2^52.
     Doubles(usize),
@@ -181,7 +183,12 @@ impl Tiling {
         }
     }
 
-    /// The bit of the lane that each bit of a block's number sets.
+    /// A block takes 2 to this power lanes.
+    pub fn block_dimensions(&self) -> u32 {
+        self.tile.dimensions() + u32::from(self.paired)
+    }
+
+    /// The bit of the lane that each bit of a tile's number sets.
     pub fn block_bits(&self) -> Vec<u64> {
         let leading: u64 = self.tile.basis().iter().map(|vector| 1 << vector.ilog2()).sum();
         (0..LANE_BITS).map(|bit| 1 << bit).filter(|bit| leading & bit == 0).collect()
@@ -211,7 +218,7 @@ impl Kernel {
             Shape::Strips(strips) => return strips.grid,
             Shape::Threads(threads) => threads.row * self.block as usize,
             Shape::Rows(rows) => rows.len * rows.width,
-            Shape::Tiled(tiling) => 1 << tiling.tile.dimensions(),
+            Shape::Tiled(tiling) => 1 << tiling.block_dimensions(),
         };
         lanes.div_ceil(each) as u64
     }

@@ -219,7 +219,13 @@ impl fmt::Display for Plan {
                     continue;
                 }
             };
-            writeln!(f, "tile {}, vector {}", show_basis(tiling.tile.basis()), show_basis(&tiling.vector))?;
+            let tiles = if tiling.paired { "two of tile" } else { "tile" };
+            writeln!(
+                f,
+                "{tiles} {}, vector {}",
+                show_basis(tiling.tile.basis()),
+                show_basis(&tiling.vector)
+            )?;
             if tiling.loaded.iter().zip(0..).any(|(&lane, bit)| lane != 1 << bit) {
                 writeln!(f, "  loaded with {} across", show_basis(&tiling.loaded))?;
             }

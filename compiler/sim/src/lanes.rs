@@ -30,13 +30,29 @@ pub fn binary(op: BinOp, ty: Ty, a: &[u64], b: &[u64], out: &mut [u64]) {
             map(a, b, out, |x, y| (extend(x, sign) as i64 >> (y & amounts)) as u64 & mask)
         }
         BinOp::Shr => map(a, b, out, |x, y| x >> (y & amounts)),
-        BinOp::Min => map(a, b, out, |x, y| choose(x ^ sign < y ^ sign, x, y)),
-        BinOp::Max => map(a, b, out, |x, y| choose(x ^ sign < y ^ sign, y, x)),
+        BinOp::Min | BinOp::Max => map(a, b, out, |x, y| extreme(op, sign, x, y)),
         BinOp::Eq => map(a, b, out, |x, y| (x == y).into()),
         BinOp::Lt => map(a, b, out, |x, y| (x ^ sign < y ^ sign).into()),
         BinOp::Le => map(a, b, out, |x, y| (x ^ sign <= y ^ sign).into()),
         BinOp::Div | BinOp::Rem | BinOp::MulOverflows => map(a, b, out, exact),
     }
+}
+
+pub fn sub_then(op: BinOp, ty: Ty, [a, b, c]: [&[u64]; 3], out: &mut [u64]) {
+    for place in 0..out.len() {
+        out[place] = extreme(op, sign_bit(ty), a[place].wrapping_sub(b[place]) & ty.mask(), c[place]);
+    }
+}
+
+pub fn halves(op: BinOp, ty: Ty, a: &[u64], b: &[u64], out: &mut [u64]) {
+    let half = |x: u64, y: u64| extreme(op, sign_bit(ty) >> 16, x & 0xffff, y & 0xffff);
+    map(a, b, out, |x, y| half(x, y) | half(x >> 16, y >> 16) << 16)
+}
+
+/// The `min` or the `max`.
+#[inline]
+fn extreme(op: BinOp, sign: u64, x: u64, y: u64) -> u64 {
+    choose((x ^ sign < y ^ sign) == (op == BinOp::Min), x, y)
 }
 
 /// There is a condition for each element, or one for each thread.

@@ -62,7 +62,7 @@ impl<'t> Fuser<'t> {
                 Stmt::Let(value, Expr::Arg(number)) => {
                     Stmt::Let(value, Expr::Const(vec![self.args[number] as u64]))
                 }
-                Stmt::Let(value, Expr::Block | Expr::Turn) => Stmt::Let(value, Expr::Const(vec![0])),
+                Stmt::Let(value, Expr::Block) => Stmt::Let(value, Expr::Const(vec![0])),
                 Stmt::Let(value, Expr::Load(place)) if place.memory != Memory::Shared => {
                     Stmt::Let(value, self.load(place, value)?)
                 }

@@ -7,7 +7,6 @@ use dda_llvm::Cpu;
 use dda_plan::{CpuModel, GpuModel, Machine};
 
 use crate::backend::Hardware;
-use crate::plan::MODEL_ARCH;
 use crate::{Error, Options, Result, Target};
 
 /// The threads that a lone row is cut up for, unless the user gives a number.
@@ -39,7 +38,7 @@ impl Destination {
                 Ok(device) => {
                     Destination::Gpu { arch: device.limits().arch(), model: Hardware::model_of(&device) }
                 }
-                Err(_) => Destination::Gpu { arch: MODEL_ARCH.into(), model: GpuModel::default() },
+                Err(_) => Destination::Gpu { arch: "sm_80".into(), model: GpuModel::of_capability((8, 0)) },
             }),
             (other, _) => {
                 Err(Error::Usage(format!("code is built for cpu or cuda, not for {}", other.name())))

@@ -83,6 +83,24 @@ impl Emitter<'_> {
         })
     }
 
+    /// The assembler joins the two instructions only if the difference has no other use.
+    pub fn sub_then(&mut self, op: BinOp, [a, b, c]: [Operand; 3]) -> Option<Operand> {
+        let sign = if a.ty.ty.is_signed() { 's' } else { 'u' };
+        self.ptx(&format!("{{.reg .b32 d; sub.u32 d, $1, $2; {op}.{sign}32 $0, d, $3;}}"), &[&a, &b, &c])
+    }
+
+    pub fn halves(&mut self, op: BinOp, a: &Operand, b: &Operand) -> Option<Operand> {
+        let sign = if a.ty.ty.is_signed() { 's' } else { 'u' };
+        self.ptx(&format!("{op}.{sign}16x2 $0, $1, $2;"), &[a, b])
+    }
+
+    /// Instructions of a GPU that make one 32-bit word of others.
+    fn ptx(&mut self, code: &str, words: &[&Operand]) -> Option<Operand> {
+        let (classes, operands) = (",r".repeat(words.len()), words.iter().format(", "));
+        let call = format!("call i32 asm \"{code}\", \"=r{classes}\"({operands}) nounwind memory(none)");
+        self.on_gpu().then(|| self.assign(words[0].ty, &call))
+    }
+
     pub fn cast(&mut self, a: &Operand, to: Ty) -> Operand {
         let from = a.ty.ty;
         let instruction = match (from.is_float(), to.is_float(), from.bits().cmp(&to.bits())) {

@@ -111,8 +111,7 @@ impl<'k> Emitter<'k> {
         Ok(())
     }
 
-    /// The bound on a block's threads lets the assembler choose how many registers each may have. Unless it
-    /// is also told that one block may fill a multiprocessor, it gives a kernel that must spill as few as 32.
+    /// The bound on a block's threads lets the assembler choose how many registers each may have.
     fn gpu_function(&mut self, name: &str, number: usize) -> Result<(), String> {
         let Kernel { buffers, args, block, .. } = *self.kernel;
         let buffers = (0..buffers).map(|number| format!("ptr addrspace(1) %buffer{number}, "));
@@ -128,15 +127,16 @@ impl<'k> Emitter<'k> {
         emit!(self, "%block = zext i32 %block.low to i64");
         if matches!(self.target, Target::Gpu(gpu) if gpu.sm >= 90) {
             // A launch may overlap the one before it, up to here, and the next may from here on.
-            for signal in ["wait", "launch_dependents"] {
+            for signal in
+                ["wait"].into_iter().chain(self.kernel.lets_next_start().then_some("launch_dependents"))
+            {
                 emit!(self, "call void asm sideeffect \"griddepcontrol.{signal};\", \"~{{memory}}\"()");
             }
         }
         self.body(&self.kernel.body)?;
         self.enter("exit");
         emit!(self, "ret void\n}}");
-        let bounds = format!("!\"maxntidx\", i32 {block}, !\"minctasm\", i32 1");
-        emit!(self, "!{number} = !{{ptr @{name}, !\"kernel\", i32 1, {bounds}}}");
+        emit!(self, "!{number} = !{{ptr @{name}, !\"kernel\", i32 1, !\"maxntidx\", i32 {block}}}");
         Ok(())
     }
 
@@ -224,6 +224,8 @@ impl<'k> Emitter<'k> {
             Expr::Thread => named("%thread".into()),
             Expr::Unary(op, a) => self.unary(op, &self.get(a))?,
             Expr::Binary(op, a, b) => self.binary(op, &self.get(a), &self.get(b))?,
+            Expr::SubThen(op, a, b, c) => self.sub_then(op, [a, b, c].map(|value| self.get(value)))?,
+            Expr::Halves(op, a, b) => self.halves(op, &self.get(a), &self.get(b))?,
             Expr::Select(condition, a, b) => self.select(&self.get(condition), &self.get(a), &self.get(b)),
             Expr::Splat(a) if ty.width == 1 => self.get(a),
             Expr::Splat(a) => {

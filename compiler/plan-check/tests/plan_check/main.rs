@@ -25,6 +25,7 @@ const GPU: Machine = Machine::Gpu(GpuModel {
     shared_bytes: 48 << 10,
     multiprocessors: 2,
     fast_doubles: true,
+    extended_min: true,
 });
 
 struct Programs;

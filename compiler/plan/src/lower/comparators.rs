@@ -1,6 +1,6 @@
 //! One comparator, in the instructions that keep most of a machine's units busy.
 
-use dda_ir::{BinOp, Builder, Ty, UnOp, Value};
+use dda_ir::{BinOp, Builder, Expr, Ty, UnOp, Value};
 
 use crate::Greater;
 
@@ -25,12 +25,16 @@ pub fn compare(
     x.iter().zip(y).map(|(&x, &y)| (b.select(before, x, y), b.select(before, y, x))).unzip()
 }
 
+/// The same for the two keys in the halves of each word.
+pub fn compare_halves(b: &mut Builder, x: Value, y: Value) -> (Vec<Value>, Vec<Value>) {
+    [BinOp::Min, BinOp::Max].map(|op| vec![b.define(b.type_of(x), Expr::Halves(op, x, y))]).into()
+}
+
 fn one_word(b: &mut Builder, x: Value, y: Value, way: Greater, unit: Value) -> (Value, Value) {
     let (lesser, wide) = (b.binary(BinOp::Min, x, y), b.type_of(x).ty.bits() == 64);
     match way {
         Greater::Sum(share) if wide => by_halves(b, x, y, share > 0, unit),
         Greater::Doubles(share) if wide => as_doubles(b, x, y, share > 0),
-        Greater::Sum(1..) => (lesser, the_other(b, x, y, lesser, unit)),
         Greater::Xor => {
             let both = b.binary(BinOp::Xor, x, y);
             (lesser, b.binary(BinOp::Xor, both, lesser))

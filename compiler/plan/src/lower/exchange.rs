@@ -5,13 +5,13 @@ use dda_analysis::schedule::{Class, Exchange, Idle, Keeps};
 use dda_ir::{BinOp, Builder, Ty, Value};
 use itertools::Itertools;
 
-use super::comparators::{compare, multiply_add};
+use super::comparators::{compare, compare_halves, multiply_add};
 use super::registers::{Held, Position, flip_elements};
 use super::sorters::{self, Pair};
 use super::words::{decode, encode};
-use super::{Emitter, bits};
+use super::{Emitter, bits, halves};
 use crate::split::leaf_types;
-use crate::{Greater, LANE_BITS, Work, keys};
+use crate::{Greater, LANE_BITS, Machine, Work, keys};
 
 impl Emitter<'_> {
     /// Runs one or more of the exchanges that `work` starts with, and says how many.
@@ -43,10 +43,13 @@ impl Emitter<'_> {
     }
 
     fn compare_pairs(&mut self, at: &Position, held: &mut Held, pairs: &[Pair]) {
-        let (unit, registers) = (self.unit(), &mut held.registers);
+        let unit = self.unit();
         for (count, &(low, high)) in pairs.iter().enumerate() {
-            (registers[low], registers[high]) =
-                compare(&mut self.b, &registers[low], &registers[high], at.greater.for_one(count), unit);
+            let (x, y) = (&held.registers[low], &held.registers[high]);
+            (held.registers[low], held.registers[high]) = match held.paired {
+                true => compare_halves(&mut self.b, x[0], y[0]),
+                false => compare(&mut self.b, x, y, at.greater.for_one(count), unit),
+            };
         }
     }
 
@@ -63,7 +66,10 @@ impl Emitter<'_> {
                 Greater::Xor if flip == 0 => Greater::Max,
                 way => way.for_one(count + 5 * held.step.0),
             };
-            let (lesser, greater) = compare(b, &held.registers[register], &partner, way, unit);
+            let (lesser, greater) = match held.paired {
+                true => compare_halves(b, held.registers[register][0], partner[0]),
+                false => compare(b, &held.registers[register], &partner, way, unit),
+            };
             let keeps_greater =
                 |element| u64::from(odd(exchange.greater & (offset ^ element)) != exchange.inverted);
             let keeps_greater = bits::across(b, Ty::Bool, &at.layout.vector, keeps_greater);
@@ -109,18 +115,23 @@ impl Emitter<'_> {
         }
         let change = held.keyed.replace(form).unwrap_or(0) ^ form;
         let varying = at.parity(b, change);
+        let opposite = held.paired && change & at.twin_bit() != 0;
         for (words, offset) in held.registers.iter_mut().zip(at.offsets()) {
             for (word, leaves) in words.iter_mut().zip(keys::packing(&types)) {
-                let (ty, ones) = (keys::word(leaves), keys::ones(leaves));
-                let (all, none) = (b.constant(ty, ones), b.constant(ty, 0));
+                let (ty, ones) = match keys::word(leaves) {
+                    key if held.paired => (halves::word(key), u32::MAX.into()),
+                    key => (key, keys::ones(leaves)),
+                };
+                let second = if opposite { 0xffff_0000 } else { 0 };
+                let (all, none) = (b.constant(ty, ones ^ second), b.constant(ty, second));
                 let varying = b.select(varying, all, none);
                 let fixed = bits::across(b, ty, &at.layout.vector, |element| {
                     if odd(change & (offset ^ element)) { ones } else { 0 }
                 });
                 let mask = b.binary(BinOp::Xor, varying, fixed);
-                *word = match at.greater {
-                    // `!x` is `-x - 1`.
-                    Greater::Sum(1..) if ty.bits() <= 32 && b.as_constant(mask).is_none() => {
+                *word = match self.plan.machine {
+                    // `!x` is `-x - 1`, and a GPU's multiplier has less to do than its unit for logic.
+                    Machine::Gpu(_) if ty.bits() == 32 && !opposite && b.as_constant(mask).is_none() => {
                         let sign = b.binary_with(BinOp::Or, mask, 1);
                         multiply_add(b, *word, sign, mask)
                     }
@@ -131,7 +142,7 @@ impl Emitter<'_> {
     }
 
     /// Puts an end of the order into the idle lanes.
-    fn fill_idle(&mut self, at: &Position, held: &mut Held, idle: Idle) {
+    pub(super) fn fill_idle(&mut self, at: &Position, held: &mut Held, idle: Idle) {
         if held.idle.replace(idle) == Some(idle) {
             return;
         }
@@ -144,7 +155,14 @@ impl Emitter<'_> {
                 let first = keys::first(leaves);
                 let end = if idle == Idle::Last { first ^ keys::ones(leaves) } else { first };
                 let end = self.b.constant(keys::word(leaves), end);
-                *word = self.b.select(live, *word, end);
+                let Some(twin) = at.twin.as_ref().filter(|_| held.paired) else {
+                    *word = self.b.select(live, *word, end);
+                    continue;
+                };
+                let in_row = self.padded_row().is_some_and(|(_, len)| at.twin_bit() < len as u64);
+                let lanes = if in_row { twin.lanes(&mut self.b, offset) } else { lanes };
+                let both = [live, self.is_live(lanes).unwrap_or(live)];
+                *word = halves::select(&mut self.b, both, *word, end);
             }
         }
     }

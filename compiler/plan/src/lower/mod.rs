@@ -1,10 +1,12 @@
 //! Writes a plan's kernels in the kernel IR.
 
+mod balance;
 mod bits;
 mod columns;
 mod comparators;
 mod exchange;
 mod global;
+mod halves;
 mod lanes;
 mod padding;
 mod prefetch;
@@ -17,6 +19,7 @@ mod tables;
 mod terms;
 mod thread;
 mod tile;
+mod unordered;
 mod words;
 
 use dda_abi::{BufferId, Entry, Launch, LaunchPlan, Slicing};
@@ -27,7 +30,7 @@ use dda_ir::{Builder, Expr, Memory, Module, Place, Ty, Value};
 use rustc_hash::FxHashMap;
 
 use self::tables::Tables;
-use crate::{Column, Kernel, Plan, Shape};
+use crate::{Column, Kernel, Machine, Plan, Shape};
 
 /// Kernels that come out the same share their code.
 pub fn lower(schedule: &Schedule, plan: &Plan) -> Module {
@@ -68,7 +71,10 @@ pub fn lower(schedule: &Schedule, plan: &Plan) -> Module {
             Shape::Rows(rows) => emitter.rows_kernel(rows),
         };
         let Emitter { b, buffers, .. } = emitter;
-        let code = dda_ir::prepare(&b.finish(buffers.len(), 3, kernel.block, shared_bytes));
+        let mut code = dda_ir::prepare(&b.finish(buffers.len(), 3, kernel.block, shared_bytes));
+        if let Machine::Gpu(gpu) = plan.machine {
+            balance::balance(&mut code, gpu);
+        }
         let block_cost = dda_ir::cost(&code);
         let entry = *entries.entry(code).or_insert_with_key(|code| {
             module.plan.entries.push(Entry {

@@ -25,6 +25,8 @@ pub struct Position {
     /// How many lanes there are, and the same at run time if the last tile reaches past them.
     pub count: usize,
     pub end: Option<Value>,
+    /// The same in the second tile, where a block takes two.
+    pub twin: Option<Box<Position>>,
 }
 
 /// A step's values in a thread's registers.
@@ -37,6 +39,8 @@ pub struct Held {
     pub keyed: Option<u64>,
     /// What the idle lanes among those keys hold, if that is known.
     pub idle: Option<Idle>,
+    /// Whether each word has a key of either tile in its halves.
+    pub paired: bool,
 }
 
 impl Position {
@@ -47,6 +51,11 @@ impl Position {
     /// The bits that `base` can have.
     pub fn varying(&self) -> u64 {
         self.layout.threads.iter().fold(self.block_bits, |all, vector| all | vector)
+    }
+
+    /// The one bit in which the lanes of a block's second tile differ from those of its first.
+    pub fn twin_bit(&self) -> u64 {
+        1 << self.block_bits.trailing_zeros()
     }
 
     /// What each register adds to `base`.
@@ -80,7 +89,14 @@ impl Position {
         let of_block = (0..LANE_BITS).map(|bit| map.apply(self.block_bits & 1 << bit)).collect_vec();
         let parts = (bits::spread(b, self.parts.0, &of_block), self.parts.1);
         let block_bits = of_block.iter().fold(0, |all, image| all | image);
-        Position { base: bits::first_lane(b, parts, &layout.threads), parts, layout, block_bits, ..*self }
+        Position {
+            base: bits::first_lane(b, parts, &layout.threads),
+            parts,
+            layout,
+            block_bits,
+            twin: None,
+            ..*self
+        }
     }
 
     /// Whether the base has an odd number of the bits of `form`: a constant, where it can be.

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 use super::global::Loaded;
 use super::registers::{Held, Position, transpose};
 use super::thread::Thread;
-use super::{Emitter, bits};
+use super::unordered::Unordered;
+use super::{Emitter, bits, halves};
 use crate::split::{leaf_types, regions, stride};
-use crate::{Group, Machine, Phase, Staging, Tiling, keys};
+use crate::{Group, Layout, Machine, Phase, Staging, Tiling, keys};
 
 /// The most bits of a turn's number that a CPU's innermost loop counts. Its addresses are then short sums.
 const INNERMOST_BITS: usize = 4;
@@ -22,6 +23,9 @@ struct Tile<'a> {
     phases: Vec<(&'a Group, &'a Phase)>,
     /// The first lane of the block.
     base: Value,
+    /// That of its second tile, if it takes two.
+    twin: Option<Value>,
+    unordered: Option<Unordered>,
     regions: FxHashMap<(usize, usize), usize>,
 }
 
@@ -31,18 +35,24 @@ impl Emitter<'_> {
         let mut block = self.b.define(Ty::I64, Expr::Block);
         if tiling.backwards {
             let last = self.b.binary_with(BinOp::Sub, self.lanes, 1);
-            let last = self.b.binary_with(BinOp::Shr, last, tiling.tile.dimensions().into());
+            let last = self.b.binary_with(BinOp::Shr, last, tiling.block_dimensions().into());
             block = self.b.binary(BinOp::Sub, last, block);
         }
-        let base = bits::spread(&mut self.b, block, &tiling.block_bits());
+        let block_bits = tiling.block_bits();
+        let (within, across) = block_bits.split_at(tiling.paired.into());
+        let base = bits::spread(&mut self.b, block, across);
+        let twin = within.first().map(|&bit| self.b.binary_with(BinOp::Or, base, bit));
         self.skip_idle_tile(tiling, base);
         let (regions, shared_bytes) = regions(self.schedule, self.plan.machine, self.kernel);
-        let tile = Tile { tiling, phases: tiling.phases().collect(), base, regions };
+        let unordered = self.unordered(tiling);
+        let phases = tiling.phases().skip(unordered.iter().len()).collect();
+        let tile = Tile { tiling, phases, base, twin, unordered, regions };
         let mut held = Held {
             step: tiling.resumes.unwrap_or(self.kernel.steps[0]),
             registers: Vec::new(),
             keyed: None,
             idle: None,
+            paired: false,
         };
         match self.plan.machine {
             Machine::Cpu(_) => self.as_loops(&tile, &mut held),
@@ -115,31 +125,20 @@ impl Emitter<'_> {
 
     fn phase(&mut self, tile: &Tile, number: usize, thread: &Thread, held: &mut Held, wait: Option<Scope>) {
         let (group, phase) = tile.phases[number];
-        let layout = tile.tiling.layout(group, phase);
-        let base = thread.lane(&mut self.b, tile.base, &layout.threads);
-        let count = self.schedule.step(self.kernel.widest()).lanes();
-        let end = (count.trailing_zeros() < tile.tiling.tile.dimensions()).then_some(self.lanes);
-        let mut at = Position {
-            layout,
-            base,
-            parts: (tile.base, thread.number(&mut self.b)),
-            block_bits: tile.tiling.block_bits().iter().sum(),
-            greater: tile.tiling.greater,
-            count,
-            end,
-        };
-        let in_memory = (0..tile.tiling.vector.len()).map(|bit| 1 << bit).collect_vec();
+        let mut at = self.position_in(tile, &tile.tiling.layout(group, phase), thread);
 
-        match &phase.staging {
-            None => {
-                transpose(&mut self.b, &mut at.layout, &tile.tiling.loaded, &mut []);
-                held.registers = self.first_values(tile, &at);
-                transpose(&mut self.b, &mut at.layout, &tile.tiling.vector, &mut held.registers);
+        match (&phase.staging, tile.unordered.as_ref().filter(|_| number == 0)) {
+            (_, Some(Unordered { layout, idle })) => {
+                let mut from = self.position_in(tile, layout, thread);
+                self.load_tile(tile, &mut from, held);
+                idle.iter().for_each(|&idle| self.fill_idle(&from, held, idle));
             }
-            Some(staging) => {
+            (None, _) => self.load_tile(tile, &mut at, held),
+            (Some(staging), _) => {
                 let types = keys::held(&leaf_types(self.schedule, held.step), staging.keyed);
                 held.registers = vec![Vec::new(); 1 << at.layout.registers.len()];
                 for (position, ty) in types.into_iter().enumerate() {
+                    let ty = if held.paired { halves::word(ty) } else { ty };
                     for (place, run) in self.staged(tile, staging, &at, thread, (position, ty)) {
                         let loaded = self.b.load(Type { ty, width: at.width() * run.len() as u32 }, place);
                         for (i, &register) in run.iter().enumerate() {
@@ -155,9 +154,7 @@ impl Emitter<'_> {
         }
         self.advance(&mut at, held, &phase.work);
         let Some(staging) = tile.phases.get(number + 1).and_then(|(_, next)| next.staging.as_ref()) else {
-            self.hold_leaves(&at, held);
-            transpose(&mut self.b, &mut at.layout, &in_memory, &mut held.registers);
-            return self.store_registers(&at, held);
+            return self.store_tile(at, held);
         };
         if staging.keyed {
             self.hold_keys(&at, held, held.keyed.unwrap_or(0));
@@ -171,6 +168,43 @@ impl Emitter<'_> {
                 self.b.store(place, words);
             }
         }
+    }
+
+    fn position_in(&mut self, tile: &Tile, layout: &Layout, thread: &Thread) -> Position {
+        let (tiling, count) = (tile.tiling, self.schedule.step(self.kernel.widest()).lanes());
+        let mut from = |first: Value| Position {
+            layout: layout.clone(),
+            base: thread.lane(&mut self.b, first, &layout.threads),
+            parts: (first, thread.number(&mut self.b)),
+            block_bits: tiling.block_bits().iter().sum(),
+            greater: tiling.greater,
+            count,
+            end: (count.trailing_zeros() < tiling.block_dimensions()).then_some(self.lanes),
+            twin: None,
+        };
+        Position { twin: tile.twin.map(&mut from).map(Box::new), ..from(tile.base) }
+    }
+
+    fn load_tile(&mut self, tile: &Tile, at: &mut Position, held: &mut Held) {
+        transpose(&mut self.b, &mut at.layout, &tile.tiling.loaded, &mut []);
+        held.registers = self.first_values(tile, at);
+        transpose(&mut self.b, &mut at.layout, &tile.tiling.vector, &mut held.registers);
+        if let Some(twin) = &at.twin {
+            let second = Held { registers: self.first_values(tile, twin), ..*held };
+            *held = self.join([at, twin], [held.clone(), second]);
+        }
+    }
+
+    fn store_tile(&mut self, mut at: Position, held: &mut Held) {
+        if let Some(twin) = at.twin.clone().filter(|_| held.paired) {
+            self.hold_keys(&at, held, 0);
+            let tiles = [at, *twin].into_iter().zip(self.part(held));
+            return tiles.for_each(|(at, mut held)| self.store_tile(at, &mut held));
+        }
+        let in_memory = (0..at.layout.vector.len()).map(|bit| 1 << bit).collect_vec();
+        self.hold_leaves(&at, held);
+        transpose(&mut self.b, &mut at.layout, &in_memory, &mut held.registers);
+        self.store_registers(&at, held);
     }
 
     fn first_values(&mut self, tile: &Tile, at: &Position) -> Vec<Vec<Value>> {

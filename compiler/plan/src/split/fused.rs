@@ -13,8 +13,8 @@ use rustc_hash::FxHashSet;
 
 use super::sizes::Sizes;
 use super::{complement, lone_step, phases, staging};
-use crate::chain::{Chain, chains, masks, reads};
-use crate::{Cut, Kernel, LANE_BITS, Machine, Options, Shape};
+use crate::chain::{Chain, chains, is_copy, masks, reads};
+use crate::{Cut, Kernel, LANE_BITS, Machine, Options, Shape, Tiling};
 
 /// The most leaves in a value that is kept in registers.
 const MOST_LEAVES: usize = 16;
@@ -144,6 +144,7 @@ fn cut(
         tiling.backwards = matches!(sizes.machine, Machine::Gpu(_)) && kernels.len() % 2 == 1;
         let loaded = resumes.unwrap_or(chain.steps[0]);
         complement::choose(schedule, &mut tiling, loaded);
+        tiling.paired = sizes.pairs && only_compares(schedule, &tiling, loaded);
         staging::choose(schedule, sizes, &mut tiling, loaded);
         let head = resumes.is_none().then_some(chain.steps[0]);
         let steps =
@@ -152,6 +153,16 @@ fn cut(
         (resumes, cut) = (kernels.last().map(Kernel::result), Cut::TileFull);
     }
     kernels
+}
+
+/// Whether there are several tiles, and their steps after `loaded` do nothing but exchange keys and copy them.
+fn only_compares(schedule: &Schedule, tiling: &Tiling, loaded: StepId) -> bool {
+    let work = tiling.phases().flat_map(|(_, phase)| &phase.work).map(|work| work.step);
+    let exchanges = |step| matches!(schedule.step(step).class, Class::Exchange(_));
+    let steps = std::iter::once(loaded).chain(work).collect_vec();
+    schedule.step(loaded).lanes() > 1 << tiling.tile.dimensions()
+        && steps[1..].iter().any(|&step| exchanges(step))
+        && steps.iter().tuple_windows().all(|(&last, &step)| exchanges(step) || is_copy(schedule, step, last))
 }
 
 /// The bits of the lane that are lowest in the memory that a kernel loads, as far as its tile must hold them.

@@ -13,6 +13,7 @@ mod turns;
 mod vector;
 
 pub use rows::{Pass, Rows, array_bytes, batch_axes};
+pub use sizes::WARP_BITS;
 pub use staging::{regions, stride};
 pub use strips::{Strips, Threads, staged_bytes};
 

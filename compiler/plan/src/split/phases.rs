@@ -56,7 +56,17 @@ pub fn tiling(
         });
     }
     let loaded = order[..vector.len()].to_vec();
-    Tiling { tile, resumes, vector, loaded, groups, shared_len: 0, greater: sizes.greater, backwards: false }
+    Tiling {
+        tile,
+        resumes,
+        vector,
+        loaded,
+        groups,
+        shared_len: 0,
+        greater: sizes.greater,
+        backwards: false,
+        paired: false,
+    }
 }
 
 /// The links as registers see them. What a mask flips within a vector is a shuffle, and needs no register.

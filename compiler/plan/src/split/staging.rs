@@ -25,7 +25,7 @@ pub fn choose(schedule: &Schedule, sizes: &Sizes, tiling: &mut Tiling, head: Ste
     let exchanges = |step: StepId| matches!(schedule.step(step).class, Class::Exchange(_));
     let phases = tiling.phases().collect_vec();
     let mut stagings = Vec::new();
-    let (mut last, mut keyed) = (head, false);
+    let (mut last, mut keyed) = (head, tiling.paired);
     for (&(from_group, from), &(group, to)) in phases.iter().tuple_windows() {
         for work in &from.work {
             keyed = exchanges(work.step) || (keyed && is_copy(schedule, work.step, last));
@@ -35,7 +35,8 @@ pub fn choose(schedule: &Schedule, sizes: &Sizes, tiling: &mut Tiling, head: Ste
         let staging = match sizes.machine {
             Machine::Cpu(_) => in_cache(sizes, tiling),
             Machine::Gpu(_) => {
-                in_banks(sizes, from, to, if std::ptr::eq(from_group, group) { &[] } else { &group.outer })
+                let outer = if std::ptr::eq(from_group, group) { &[][..] } else { &group.outer };
+                in_banks(if tiling.paired { 4 } else { sizes.word_bytes }, from, to, outer)
             }
         };
         stagings.push(Staging { keyed, ..staging });
@@ -78,10 +79,10 @@ fn in_cache(sizes: &Sizes, tiling: &Tiling) -> Staging {
 /// One access of a warp covers every bank once: the registers that it moves together, then its lowest
 /// threads. The reader's take adjacent words, and each bit that only the writer's access spans takes the
 /// bank of one that only the reader's does.
-fn in_banks(sizes: &Sizes, from: &Phase, to: &Phase, outer: &[u64]) -> Staging {
-    let word = sizes.word_bytes.max(4);
+fn in_banks(word_bytes: usize, from: &Phase, to: &Phase, outer: &[u64]) -> Staging {
+    let word = word_bytes.max(4);
     let (bank_bits, most) =
-        ((BANK_BYTES / word).ilog2() as usize, if sizes.word_bytes < 4 { 0 } else { (16 / word).ilog2() });
+        ((BANK_BYTES / word).ilog2() as usize, if word_bytes < 4 { 0 } else { (16 / word).ilog2() });
     let all = Subspace::spanned_by([&to.inner[..], &to.registers, outer].concat()).basis().to_vec();
     // How many of `run` a side moves together, and what its access spans, if that is all of `run`.
     let access = |side: &Phase, run: &[u64]| {

@@ -194,6 +194,12 @@ impl<'r, 'm> Block<'r, 'm> {
             Expr::Binary(op, a, b) => {
                 lanes::binary(op, self.kernel.type_of(a).ty, &registers[a], &registers[b], out)
             }
+            Expr::SubThen(op, a, b, c) => {
+                lanes::sub_then(op, self.kernel.type_of(a).ty, [a, b, c].map(|it| &registers[it]), out)
+            }
+            Expr::Halves(op, a, b) => {
+                lanes::halves(op, self.kernel.type_of(a).ty, &registers[a], &registers[b], out)
+            }
             Expr::Select(condition, a, b) => {
                 lanes::select(&registers[condition], &registers[a], &registers[b], out)
             }

@@ -296,7 +296,10 @@ impl<'e> Emitter<'e> {
         self.each(tile, &mut state, turn, &mut |emitter, site, cells| {
             for (back, cells) in (1..=count as u64).zip(cells.chunks(tile.stencil.leaves.len())) {
                 let (then, mut index) = (emitter.b.binary_with(BinOp::Sub, turn, back), site.index());
-                index.insert(batch, (emitter.b.binary_with(BinOp::Rem, then, tile.sweep.shape[batch] as u64), 0));
+                index.insert(
+                    batch,
+                    (emitter.b.binary_with(BinOp::Rem, then, tile.sweep.shape[batch] as u64), 0),
+                );
                 let leaves = emitter.unranked(tile, cells);
                 let core = emitter.in_core(tile, site);
                 emitter.store_run(site, tile.id, &index, &leaves, core);
@@ -306,7 +309,14 @@ impl<'e> Emitter<'e> {
     }
 
     /// Stores the leaves of a step at `index` and on.
-    fn store_run(&mut self, site: &Site, step: StepId, index: &[(Value, usize)], leaves: &[Value], mask: Value) {
+    fn store_run(
+        &mut self,
+        site: &Site,
+        step: StepId,
+        index: &[(Value, usize)],
+        leaves: &[Value],
+        mask: Value,
+    ) {
         let (start, fixed) = self.flatten_apart(index, self.schedule.step(step).shape());
         for (leaf, &value) in leaves.iter().enumerate() {
             let (column, value) = (self.column(Source::Step { step, leaf }), self.b.splat(value, site.width));
@@ -335,7 +345,8 @@ impl<'e> Emitter<'e> {
     /// Where the cells of some lanes wait for a round. Rounds read one half of the buffer and write the other.
     fn carried(&mut self, tile: &Tile, site: &Site, round: Value, mask: Value) -> Vec<Place> {
         let (buffer, len) = (self.plan.memory.carried[&tile.id], tile.plan.carried_len());
-        let (half, (within, fixed)) = (self.b.binary_with(BinOp::And, round, 1), self.carried_index(tile, site));
+        let (half, (within, fixed)) =
+            (self.b.binary_with(BinOp::And, round, 1), self.carried_index(tile, site));
         let half = self.b.binary_with(BinOp::Mul, half, len as u64);
         let (index, mut start) = (self.b.binary(BinOp::Add, half, within), 0);
         let place = |&ty: &Ty| {

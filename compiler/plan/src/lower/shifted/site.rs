@@ -95,7 +95,8 @@ impl Emitter<'_> {
     /// hold in the same register lies side by side.
     pub(super) fn carried_index(&mut self, tile: &Tile, site: &Site) -> (Value, u64) {
         let axes = itertools::izip!(self.held(tile, site), site.index(), &tile.stencil.reach);
-        let mut index = axes.map(|(held, lane, reach)| if reach.ring { (held, 0) } else { lane }).collect_vec();
+        let mut index =
+            axes.map(|(held, lane, reach)| if reach.ring { (held, 0) } else { lane }).collect_vec();
         let mut shape = tile.plan.extents.iter().map(|extent| extent.count * extent.core).collect_vec();
         if tile.threads.is_some() {
             let (last, patch) = (index.len() - 1, tile.plan.extents[index.len() - 1].patch);

@@ -98,10 +98,9 @@ impl<'e> Emitter<'e> {
         turn: Value,
     ) -> State {
         let terms = &self.schedule.terms;
-        let wanted = threads
-            .slots
-            .iter()
-            .flat_map(|slot| borrowed(tile, &slot.site.within, &live(terms, tile, known.anywhere.at(&slot.site.within))));
+        let wanted = threads.slots.iter().flat_map(|slot| {
+            borrowed(tile, &slot.site.within, &live(terms, tile, known.anywhere.at(&slot.site.within)))
+        });
         let mut next = state.clone();
         let received = self.pass(threads, &mut next, wanted.sorted().dedup().collect());
         let leaves = tile.stencil.leaves.len();

@@ -41,6 +41,7 @@ impl Sizes {
             run: 0,
             word_bytes,
             greater: greater(cpu, word_bytes),
+            pairs: false,
             block: None,
             widest,
         }

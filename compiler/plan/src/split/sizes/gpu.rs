@@ -47,6 +47,10 @@ impl Sizes {
             run,
             word_bytes,
             greater: greater(gpu, needs),
+            pairs: gpu.extended_min
+                && needs.words == 1
+                && word_bytes <= 2
+                && (!sparse || options.tile_bits.is_some()),
             block: options.block,
             widest,
         };
@@ -84,7 +88,6 @@ fn greater(gpu: GpuModel, needs: &Needs) -> Greater {
     match (needs.word_bytes, needs.key_bits) {
         (8, 33..=52) if gpu.fast_doubles => Greater::Doubles(12),
         (8, _) => Greater::Sum(14),
-        (4, _) => Greater::Sum(9),
         _ => Greater::Max,
     }
 }

@@ -35,6 +35,8 @@ pub struct Sizes {
     /// The bytes of the widest word.
     pub word_bytes: usize,
     pub greater: Greater,
+    /// Whether tiles that only compare keys are better [paired](crate::Tiling::paired).
+    pub pairs: bool,
     /// The block that the user asked for.
     block: Option<u32>,
     /// The dimensions that the widest single step spans.

@@ -35,6 +35,7 @@ class Work:
         return random.random(shape, dtype="f4").astype(self.dtype)
 
 
+SCAN = ["run", "std::scan", "--arg", "op=add", "-e"]
 WORK = [
     Work("bitonic, 2^24 keys", ["run", "std::bitonic"], "i4", (2**24,)),
     Work("bitonic, 2^26 keys", ["run", "std::bitonic"], "i4", (2**26,)),
@@ -42,6 +43,9 @@ WORK = [
     Work("`dda sort`, 2^26 keys", ["sort"], "i4", (2**26,)),
     Work("FFT, 2^23 `c64`", ["run", "std::fft", "-e", "fft"], "c8", (2**23,)),
     Work("`cumsum`, 2^26 `i32`", ["run", "std::scan", "-e", "cumsum"], "i4", (2**26,)),
+    Work("`scan_back`, 2^26 `i32`", [*SCAN, "scan_back"], "i4", (2**26,)),
+    Work("`scan_kogge_stone`, 2^26 `i32`", [*SCAN, "scan_kogge_stone"], "i4", (2**26,)),
+    Work("`odd_even_merge`, 2^25 keys", ["run", "std::odd_even_merge"], "i4", (2**25,)),
     Work("heat, 4096 x 4096, 500 steps", ["run", f"{ROOT}/examples/heat.dda", "-D", "steps=500"], "f4", (4096, 4096)),
 ]
 

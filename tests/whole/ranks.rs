@@ -80,7 +80,7 @@ impl Case {
     }
 
     /// Asserts the result of one process, and that what is sent is what was planned.
-    fn agrees(&self, ranks: usize, options: &Options) {
+    fn agrees(&self, ranks: usize, options: &Options) -> Spent {
         let (inputs, name) = (self.inputs(), format!("{} on {ranks} ranks", self.words.join(" ")));
         let (expected, planned) = (self.alone(&inputs).unwrap(), self.plan(ranks).total());
         let options = Options { no_early_exit: true, ..options.clone() };
@@ -91,6 +91,7 @@ impl Case {
         if !planned.estimated {
             assert_eq!(spent.sent, Sent { rounds: planned.rounds, bytes: planned.bytes as u64 }, "{name}");
         }
+        spent
     }
 }
 
@@ -122,7 +123,7 @@ fn all_agree(cases: &[(usize, &str)]) {
     for &(ranks, text) in cases {
         let others = [3, 4, 2, 8, 5, 1].into_iter().filter(|&other| other != ranks);
         let counts = [ranks].into_iter().chain(others).take(seeds(1) as usize);
-        counts.for_each(|ranks| Case::new(text).agrees(ranks, &Options::default()));
+        counts.for_each(|ranks| _ = Case::new(text).agrees(ranks, &Options::default()));
     }
 }
 
@@ -153,6 +154,31 @@ fn windows() {
         (2, "spread.dda centred n=300"),
         (2, "std::sort sort n=0"),
     ]);
+}
+
+#[test]
+fn far_reads_take_less_than_three_shares() {
+    for (ranks, n, text) in [
+        (2, 1 << 19, "std::scan scan_kogge_stone op=add"),
+        (3, 1_000_000, "std::scan scan_kogge_stone op=add"),
+        (2, 1 << 19, "std::odd_even_merge sort"),
+        (2, 1_000_000, "spread.dda echoes"),
+        (2, 1_000_000, "spread.dda swapped"),
+    ] {
+        let held = Case::new(&format!("{text} n={n}")).agrees(ranks, &Options::default()).data_bytes;
+        let shares = held as f64 / (n * size_of::<i32>() / ranks) as f64;
+        assert!((1.0..3.0).contains(&shares), "{text} on {ranks} ranks takes {shares} shares");
+    }
+}
+
+#[test]
+fn a_result_is_written_from_where_it_is_computed() {
+    // The last step pairs the two halves, so each rank writes two quarters.
+    assert_eq!(Case::new("std::fft fft h=18").agrees(2, &Options::default()).sent.rounds, 2);
+    for n in [1 << 16, 50_000] {
+        let plan = Case::new(&format!("std::scan scan_back n={n} op=add")).plan(4);
+        assert!(plan.total().bytes < 1 << 14, "{plan}");
+    }
 }
 
 #[test]

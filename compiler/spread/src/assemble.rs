@@ -10,12 +10,12 @@ use rustc_hash::FxHashMap;
 
 use crate::Spread;
 use crate::graph::{Graph, Kind, Load, Node, NodeId, axis_to_cut};
-use crate::place::Placed;
+use crate::place::{Parts, Placed};
 use crate::stencil::Round;
 use crate::wants::Want;
 
 /// An input is read from its file in at most so many layouts, as all that is read is held from the start.
-const MOST_READINGS: usize = 2;
+pub const MOST_READINGS: usize = 2;
 
 /// Local code. The inputs and the outputs of its instance are parts of these columns.
 pub struct Task {
@@ -43,6 +43,8 @@ pub struct Assembler {
     copies: FxHashMap<(NodeId, usize, usize), ColumnId>,
     /// The exchange that is being put together, and the nodes in it.
     moves: Vec<(ColumnId, ColumnId, NodeId)>,
+    /// For each column that is fetched a slice at a time, where from.
+    sliced: FxHashMap<ColumnId, ColumnId>,
 }
 
 pub fn assemble(graph: Graph, mut placed: Placed) -> Spread {
@@ -86,8 +88,8 @@ impl Assembler {
         let notes = std::mem::take(&mut placed.notes).into_iter().rev().unique().collect();
         let (tasks, fetched, titles) = Default::default();
         let spread = Spread { plan, steps: None, graph, placed, tasks, fetched, titles, notes };
-        let (layouts, homes, copies, moves) = Default::default();
-        Assembler { spread, layouts, homes, copies, moves }
+        let (layouts, homes, copies, moves, sliced) = Default::default();
+        Assembler { spread, layouts, homes, copies, moves, sliced }
     }
 
     fn finish(mut self) -> Spread {
@@ -116,23 +118,27 @@ impl Assembler {
     /// Brings what a group reads into the layouts that it wants, and gives those columns with their nodes.
     fn fetch_for(&mut self, group: usize, wants: &[Want], stored: &Stored) -> Vec<(NodeId, ColumnId)> {
         let Spread { graph, placed, .. } = &self.spread;
-        let (first, ranks) = (placed.groups[group].nodes[0], placed.ranks);
+        let (first, is_sliced) = (placed.groups[group].nodes[0], placed.groups[group].kind == Parts::Slices);
         if let Kind::Requested { index, source } = graph.nodes[first].kind {
             let leaves = stored[&first].iter().map(|&leaf| (source, graph.column_of(source, leaf).0)).dedup();
             let read = [(index, 0)].into_iter().chain(leaves).collect_vec();
             let fetch = |(id, leaf): (NodeId, usize)| {
-                let shape = &self.spread.graph.nodes[id].shape;
-                let blocks = self.layout(Layout::blocks(shape, axis_to_cut(shape, ranks), ranks));
+                let blocks = self.blocks(id);
                 (id, self.fetch(id, leaf, blocks))
             };
             return read.into_iter().map(fetch).collect();
         }
-        let mut reads = Vec::new();
+        let (mut reads, mut slices) = (Vec::new(), FxHashMap::default());
         for want in wants.iter().filter(|want| placed.nodes[&want.reader].0 == group).collect_vec() {
             let layout = self.layout(want.layout.clone());
             for &load in &want.loads {
                 let leaf = Load::of(&self.spread.graph.terms, load).expect("it is a load").leaf;
-                let column = self.fetch(want.source, leaf, layout);
+                let column = if is_sliced {
+                    let key = (want.source, self.spread.graph.column_of(want.source, leaf).0, layout);
+                    *slices.entry(key).or_insert_with(|| self.fetch_in_slices(want.source, leaf, layout))
+                } else {
+                    self.fetch(want.source, leaf, layout)
+                };
                 self.spread.fetched.insert((want.reader, load), column);
                 reads.push((want.source, column));
             }
@@ -149,11 +155,10 @@ impl Assembler {
         self.copies.insert((id, which, layout), column);
         let Spread { graph, plan, .. } = &self.spread;
         let home = if let Kind::Input(_) = graph.nodes[id].kind {
-            let shape = &graph.nodes[id].shape;
             let readings = plan.inputs.iter().filter(|(tensor, _)| *tensor == id).count();
             let is_adjacent =
                 self.layouts.iter().any(|(known, &number)| number == layout && known.forms.is_empty());
-            let blocks = self.layout(Layout::blocks(shape, axis_to_cut(shape, plan.ranks), plan.ranks));
+            let blocks = self.blocks(id);
             if layout == blocks || (is_adjacent && readings < MOST_READINGS) {
                 self.spread.plan.inputs.push((id, column));
                 return column;
@@ -164,6 +169,22 @@ impl Assembler {
         };
         self.moves.push((home, column, id));
         column
+    }
+
+    fn fetch_in_slices(&mut self, id: NodeId, leaf: usize, layout: usize) -> ColumnId {
+        let (which, scalar) = self.spread.graph.column_of(id, leaf);
+        let home = self.homes.get(&(id, which)).copied().unwrap_or_else(|| {
+            let blocks = self.blocks(id);
+            self.fetch(id, leaf, blocks)
+        });
+        let column = self.column_in(scalar, layout);
+        self.sliced.insert(column, home);
+        column
+    }
+
+    fn blocks(&mut self, id: NodeId) -> usize {
+        let (shape, ranks) = (&self.spread.graph.nodes[id].shape, self.spread.plan.ranks);
+        self.layout(Layout::blocks(shape, axis_to_cut(shape, ranks), ranks))
     }
 
     fn exchange(&mut self) {
@@ -213,7 +234,15 @@ impl Assembler {
             }
         }
         let outputs = exports.iter().flat_map(|(_, columns)| columns).map(|&(_, column)| column).collect();
-        let op = self.task(Body::Nodes(group, exports), lanes, inputs, outputs);
+        let op = match self.task(Body::Nodes(group, exports), lanes, inputs, outputs) {
+            Op::Compute { task, layout, inputs, outputs }
+                if self.spread.placed.groups[group].kind == Parts::Slices =>
+            {
+                let pairs = inputs.into_iter().map(|column| (self.sliced[&column], column)).collect();
+                Op::Slices { task, layout, pairs, outputs }
+            }
+            op => op,
+        };
         self.push(op, title);
     }
 

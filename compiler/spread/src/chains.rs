@@ -17,6 +17,9 @@ use crate::graph::{Graph, Kind, NodeId, axis_to_cut, flips};
 /// fewer cost more in packing than a round does.
 const KEPT_BITS: [u32; 2] = [6, 16];
 
+/// A rank writes runs of at least 2 to this power of indices.
+const WRITTEN_BITS: u32 = 16;
+
 /// Ranks get more than one part each, up to about 2 to this power, until the fullest is near the mean.
 const MOST_EXTRA_BITS: u32 = 3;
 const NEAR: f64 = 1.26;
@@ -94,8 +97,8 @@ fn cut(graph: &Graph, chain: &[Link], ranks: usize) -> Vec<Segment> {
     spaces.into_iter().map(segment).collect()
 }
 
-/// Takes steps while their masks, with the `kept` lowest bits, span at most so many `bits`. The first steps,
-/// and a result, are on adjacent lanes.
+/// Takes steps while their masks, with the `kept` lowest bits, span at most so many `bits`. The first steps are
+/// on adjacent lanes. So is a result, unless it can be written from the cosets that computed it, in long runs.
 fn spaces(chain: &[Link], bits: u32, kept: u32, is_result: bool) -> Vec<(Vec<NodeId>, Subspace)> {
     let mut spaces = vec![(Vec::new(), lowest(bits))];
     for (id, masks) in chain {
@@ -112,7 +115,12 @@ fn spaces(chain: &[Link], bits: u32, kept: u32, is_result: bool) -> Vec<(Vec<Nod
         }
     }
     spaces.iter_mut().for_each(|(_, space)| drop(space.fill(bits, (0..bits).map(|bit| 1 << bit))));
-    if let Some((nodes, _)) = spaces.last_mut().filter(|(_, space)| is_result && *space != lowest(bits)) {
+    let can_be_written = |nodes: &[NodeId], space: &Subspace| {
+        *space == lowest(bits) || nodes.len() > 1 && (0..WRITTEN_BITS).all(|bit| space.contains(1 << bit))
+    };
+    if let Some((nodes, _)) =
+        spaces.last_mut().filter(|(nodes, space)| is_result && !can_be_written(nodes, space))
+    {
         let result = Vec::from_iter(nodes.pop());
         spaces.push((result, lowest(bits)));
     }

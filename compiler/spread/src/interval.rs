@@ -1,5 +1,6 @@
 //! Intervals that hold some terms while one variable keeps to a part of its range.
 
+use dda_analysis::gf2::odd;
 use dda_analysis::term::{Op, Range, Term, Terms};
 use dda_scalar::{BinOp, UnOp};
 use itertools::Itertools;
@@ -27,7 +28,7 @@ impl Intervals {
     pub fn new(terms: &Terms, variable: Term, roots: &[Term]) -> Intervals {
         let followed = |term: Term| {
             let node = terms.node(term);
-            matches!(node.op, Op::Unary(_) | Op::Binary(_) | Op::Select)
+            matches!(node.op, Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Parity(_))
                 && terms.free(term).contains(&variable)
                 && node.args.iter().chain([&term]).all(|&part| !terms.ty(part).is_float())
         };
@@ -72,6 +73,11 @@ impl Step {
         let Range { min, max } = arg(0);
         match self.op {
             Op::Select => Some(constant(0).map_or(arg(1).hull(arg(2)), |holds| arg(2 - holds as usize))),
+            Op::Parity(mask)
+                if min >= 0 && mask.trailing_zeros() >= i128::BITS - (min ^ max).leading_zeros() =>
+            {
+                Some(Range::only(odd(mask & min as u64).into()))
+            }
             Op::Unary(UnOp::Cast(_)) => Some(arg(0)),
             Op::Unary(UnOp::Neg) => Some(Range { min: -max, max: -min }),
             Op::Unary(UnOp::Not) => {

@@ -5,7 +5,8 @@
 //!    otherwise the steps of its schedule.
 //! 2. `chains` cuts each long run of bit-linear steps where the bits that pick a rank must change.
 //! 3. `place` goes backwards from the result. It gives each array a layout and a *group* that runs with no
-//!    exchange, from what its readers want of it, which `wants` finds out.
+//!    exchange, from what its readers want of it, which `wants` finds out. `slices` cuts up a step that
+//!    would want too much at once, and `mirror` turns round a result that reads in reverse.
 //! 4. `assemble` writes the exchanges and the *tasks* as a [`dda_mpi::Plan`]; `stencil` and `turns` do so for
 //!    repeated steps.
 //!
@@ -18,8 +19,10 @@ mod graph;
 mod interval;
 mod local;
 mod lookups;
+mod mirror;
 mod place;
 mod report;
+mod slices;
 mod stencil;
 mod turns;
 mod wants;

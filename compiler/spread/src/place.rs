@@ -15,7 +15,8 @@ use rustc_hash::FxHashMap;
 
 use crate::chains::{Segment, segments};
 use crate::graph::{Graph, Kind, NodeId, axis_to_cut, flips};
-use crate::wants::{Reader, Want, hull, largest, share, wraps};
+use crate::slices::Slicer;
+use crate::wants::{Reader, Want, hull, hulls, largest, share, total, wraps};
 use crate::{stencil, turns};
 
 /// The most elements beyond its share that a rank computes or holds to save an exchange of small arrays.
@@ -45,6 +46,8 @@ pub enum Parts {
     /// One for each rank, of adjacent indices. A level has one such group.
     Windows,
     Cosets(Subspace),
+    /// It has one node, and each rank has as many parts of that, which fetch what they read in turn.
+    Slices,
     /// It has one node, which takes operations of its own.
     Special,
 }
@@ -64,8 +67,17 @@ struct Placer<'g> {
 
 /// `None` if a DDA's stage would have to be stored.
 pub fn place(graph: &mut Graph, ranks: usize) -> Option<Placed> {
-    let segments = if graph.ddas.is_empty() { Vec::new() } else { segments(graph, ranks) };
+    let mut segments = if graph.ddas.is_empty() { Vec::new() } else { segments(graph, ranks) };
     let widest = graph.nodes.iter().map(|node| share(&node.shape, ranks)).max().unwrap_or(0);
+    let (mut prover, slack) = (Prover::default(), (widest / 16).min(MOST_SLACK));
+    for Segment { nodes, space, layout } in
+        segments.iter_mut().filter(|segment| segment.layout.forms.is_empty())
+    {
+        let mut slicer = Slicer { graph, prover: &mut prover, id: nodes[0], ranks, slack };
+        if slicer.reads_far(layout, Some(space)) && slicer.slices().is_some() {
+            nodes.remove(0);
+        }
+    }
     let mut waiting = (0..graph.nodes.len()).collect_vec();
     let mut placer = Placer {
         graph,
@@ -74,10 +86,10 @@ pub fn place(graph: &mut Graph, ranks: usize) -> Option<Placed> {
         requested: FxHashMap::default(),
         segments: segments
             .into_iter()
-            .map(|segment| (segment.nodes[segment.nodes.len() - 1], segment))
+            .filter_map(|segment| Some((*segment.nodes.last()?, segment)))
             .collect(),
-        prover: Prover::default(),
-        slack: (widest / 16).min(MOST_SLACK),
+        prover,
+        slack,
     };
     while let Some(id) = waiting.pop() {
         let count = placer.graph.nodes.len();
@@ -103,11 +115,12 @@ impl Placer<'_> {
             return Some(());
         }
         let earlier = level.map_or(0, |level| level + 1);
-        let blocks = || Layout::blocks(&node.shape, axis_to_cut(&node.shape, ranks), ranks);
         if let Some(Segment { nodes, space, layout }) = self.segments.remove(&id) {
+            let layout = if nodes.len() == 1 { self.facing(id, layout, Some(&space)) } else { layout };
             let (group, layout) = (self.group(earlier, Parts::Cosets(space)), std::rc::Rc::new(layout));
             self.placed.nodes.extend(nodes.into_iter().map(|id| (id, (group, layout.clone()))));
         } else if !self.placed.nodes.contains_key(&id) {
+            let blocks = || Layout::blocks(&node.shape, axis_to_cut(&node.shape, ranks), ranks);
             let joined = level.filter(|level| !requests.contains(level));
             let joined =
                 joined.and_then(|level| Some((level, self.joined(id, level, &wants, !requests.is_empty())?)));
@@ -118,6 +131,14 @@ impl Placer<'_> {
                 (Kind::Stencil(_), None) => (earlier, Parts::Special, stencil::Rounds::of(node, ranks).lanes),
                 (Kind::Sweep(..), None) => (earlier, Parts::Special, turns::lanes(self.graph, id, ranks)),
                 _ => (earlier, Parts::Special, blocks()),
+            };
+            let lanes = self.facing(id, lanes, None);
+            let mut slicer =
+                Slicer { graph: self.graph, prover: &mut self.prover, id, ranks, slack: self.slack };
+            let (level, parts, lanes) = match slicer.smaller(&lanes) {
+                Some(lanes) if lanes.slice_count() > 1 => (earlier, Parts::Slices, lanes),
+                Some(lanes) => (earlier, Parts::Windows, lanes),
+                None => (level, parts, lanes),
             };
             let group = self.group(level, parts);
             self.placed.nodes.insert(id, (group, lanes.into()));
@@ -148,6 +169,12 @@ impl Placer<'_> {
         };
         wants.into_iter().for_each(|want| self.pending.entry(want.source).or_default().push(want));
         Some(())
+    }
+
+    /// These lanes, or their mirror image if that is better.
+    fn facing(&mut self, id: NodeId, lanes: Layout, space: Option<&Subspace>) -> Layout {
+        let reader = Reader { id, lanes: &lanes, space, ranks: self.placed.ranks, slack: self.slack };
+        reader.mirrored(self.graph, &mut self.prover).unwrap_or(lanes)
     }
 
     fn group_of(&self, id: NodeId) -> &Group {
@@ -262,12 +289,7 @@ impl Placer<'_> {
 
     /// The hull of two layouts, if that is little more than the larger, or than a share. Neither may go round.
     fn union(&self, a: &Layout, b: &Layout) -> Option<Layout> {
-        let is_plain = |layout: &Layout| !layout.parts.iter().any(|part| wraps(layout, part));
-        ((&a.shape, a.axis) == (&b.shape, b.axis) && is_plain(a) && is_plain(b)).then_some(())?;
-        let parts = a.parts.iter().zip(&b.parts).map(|(a, b)| Part::plain(a.rank, hull(&a.held, &b.held)));
-        let union =
-            Layout { parts: parts.collect(), shape: a.shape.clone(), axis: a.axis, forms: Vec::new() };
-        let total = |layout: &Layout| layout.parts.iter().map(Part::len).sum::<usize>();
+        let union = hulls(a, b)?;
         let (least, most) = (total(a).min(total(b)), total(a).max(total(b)));
         let grows_little = total(&union) <= least + least / 4 + self.slack.min(most)
             || total(&union) == most && least > most / 2;

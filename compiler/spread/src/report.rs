@@ -33,7 +33,7 @@ pub struct Report {
 /// Something that all the ranks do, perhaps many times.
 #[derive(Clone, Debug)]
 pub struct Phase {
-    /// `compute`, `exchange`, `halos` or `requests`; or `copy`, if nothing leaves its rank.
+    /// `compute`, `exchange`, `slices`, `halos` or `requests`; or `copy`, if nothing leaves its rank.
     pub kind: &'static str,
     pub title: String,
     pub repeat: u64,
@@ -85,6 +85,7 @@ impl Spread {
             traffic.waits += if settles { reduction(&self.plan) } else { 0 };
             let kind = body.iter().find_map(|op| match op {
                 Op::Exchange(_) => Some(if traffic.rounds == 0 { "copy" } else { "exchange" }),
+                Op::Slices { .. } => Some("slices"),
                 Op::Halos(_) => Some("halos"),
                 Op::Request { .. } | Op::Supply { .. } => Some("requests"),
                 _ => None,
@@ -97,13 +98,14 @@ impl Spread {
 }
 
 fn traffic(plan: &Plan, op: &Op) -> Traffic {
-    let moved = |pairs: &[(ColumnId, ColumnId)], fill| {
+    let moved = |pairs: &[(ColumnId, ColumnId)], fill, slice: Option<usize>| {
         let layouts = pairs
             .iter()
             .into_group_map_by(|(from, to)| [from, to].map(|column| plan.columns[column.0].layout));
         let all = layouts.into_iter().fold(Traffic::default(), |all, ([from, to], pairs)| {
+            let (to, slice) = (&plan.layouts[to], slice.map(|slice| plan.layouts[to].slice(slice)));
             let (elements, busiest, peers) =
-                elements_moved(&plan.layouts[from], &plan.layouts[to], fill, plan.ranks);
+                elements_moved(&plan.layouts[from], slice.as_ref().unwrap_or(to), fill, plan.ranks);
             let size: u128 = pairs.iter().map(|pair| plan.element_bytes(pair.0) as u128).sum();
             let waits = (peers + reduction(plan)) * pairs.len() as u128;
             all.and(
@@ -119,9 +121,11 @@ fn traffic(plan: &Plan, op: &Op) -> Traffic {
         Traffic { rounds: (all.bytes > 0).into(), ..all }
     };
     match op {
-        Op::Exchange(pairs) => moved(pairs, Fill::All),
+        Op::Exchange(pairs) => moved(pairs, Fill::All, None),
+        Op::Slices { layout, pairs, .. } => (0..plan.layouts[*layout].slice_count())
+            .fold(Traffic::default(), |all, slice| all.and(moved(pairs, Fill::All, Some(slice)), 1)),
         Op::Halos(columns) => {
-            moved(&columns.iter().map(|&column| (column, column)).collect_vec(), Fill::Halos)
+            moved(&columns.iter().map(|&column| (column, column)).collect_vec(), Fill::Halos, None)
         }
         Op::Request { index, pairs } | Op::Supply { index, pairs } => {
             let (lanes, ranks) = (plan.layout(*index), plan.ranks as u128);

@@ -42,6 +42,12 @@ pub fn largest(layout: &Layout) -> usize {
     layout.parts.iter().map(Part::len).max().unwrap_or(0) * layout.across()
 }
 
+/// The elements in all the parts of the rank that has most.
+pub fn fullest(layout: &Layout) -> usize {
+    let ranks = layout.parts.chunk_by(|a, b| a.rank == b.rank);
+    ranks.map(|own| own.iter().map(Part::len).sum::<usize>()).max().unwrap_or(0) * layout.across()
+}
+
 /// The same for an array that is cut evenly.
 pub fn share(shape: &[usize], ranks: usize) -> usize {
     let axis = axis_to_cut(shape, ranks);
@@ -59,6 +65,20 @@ pub fn hull(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
 /// Whether a part goes on from one end of the axis at the other.
 pub fn wraps(layout: &Layout, part: &Part) -> bool {
     part.held.start < 0 || part.held.end > layout.shape[layout.axis] as i64
+}
+
+/// The indices in all the parts.
+pub fn total(layout: &Layout) -> usize {
+    layout.parts.iter().map(Part::len).sum()
+}
+
+/// The hull of each pair of parts, if both layouts are of windows along one axis, and none goes round.
+pub fn hulls(a: &Layout, b: &Layout) -> Option<Layout> {
+    let is_plain =
+        |layout: &Layout| layout.forms.is_empty() && !layout.parts.iter().any(|part| wraps(layout, part));
+    ((&a.shape, a.axis) == (&b.shape, b.axis) && is_plain(a) && is_plain(b)).then_some(())?;
+    let parts = a.parts.iter().zip(&b.parts).map(|(a, b)| Part::plain(a.rank, hull(&a.held, &b.held)));
+    Some(Layout { parts: parts.collect(), shape: a.shape.clone(), axis: a.axis, forms: Vec::new() })
 }
 
 impl Reader<'_> {
@@ -91,7 +111,7 @@ impl Reader<'_> {
     }
 
     /// The wants that are near a share, and the others.
-    fn survey(&self, graph: &mut Graph, prover: &mut Prover) -> (Vec<Want>, Vec<Want>) {
+    pub fn survey(&self, graph: &mut Graph, prover: &mut Prover) -> (Vec<Want>, Vec<Want>) {
         let key = |load: &Load| (load.source, load.guard, load.index.clone());
         let (mut near, mut wide) = (Vec::new(), Vec::new());
         for (_, loads) in graph
@@ -120,7 +140,37 @@ impl Reader<'_> {
                 layout,
             });
         }
-        (near, wide)
+        (self.gathered(graph, near), wide)
+    }
+
+    /// Makes one want of those whose windows mostly overlap.
+    fn gathered(&self, graph: &Graph, wants: Vec<Want>) -> Vec<Want> {
+        let mut all: Vec<Want> = Vec::new();
+        for want in wants {
+            let found = all.iter_mut().filter(|other| other.source == want.source).find_map(|other| {
+                let most = total(&other.layout).max(total(&want.layout));
+                let is_near = |both: &Layout| {
+                    total(both) <= most + most / 4 && fullest(both) <= self.allowance(graph, want.source)
+                };
+                Some((hulls(&other.layout, &want.layout).filter(is_near)?, other))
+            });
+            match found {
+                Some((both, other)) => {
+                    other.layout = both;
+                    other.loads.extend(want.loads);
+                }
+                None => all.push(want),
+            }
+        }
+        all
+    }
+
+    /// The elements of a source that a rank can fetch at once, and still hold less than three shares.
+    pub fn allowance(&self, graph: &Graph, source: NodeId) -> usize {
+        let own =
+            if self.space.is_some() { fullest(self.lanes) } else { share(&self.lanes.shape, self.ranks) };
+        let most = share(&graph.nodes[source].shape, self.ranks).max(own);
+        most + most / 4 + self.slack
     }
 
     fn variable(&self, graph: &Graph) -> Term {
@@ -185,6 +235,9 @@ impl Reader<'_> {
         let mask = flips(&graph.terms, *load.index.get(axis)?, self.variable(graph))?;
         let all = shape.get(axis)?.next_power_of_two();
         (*shape == self.lanes.shape && mask < all as u64).then_some(())?;
+        if self.space?.contains(mask) {
+            return Some(self.lanes.clone());
+        }
         self.image(shape, axis, &Matrix::identity(all.ilog2()), mask)
     }
 

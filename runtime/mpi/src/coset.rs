@@ -33,6 +33,9 @@ impl Coset<'_> {
 
     /// How many members are less than `bound`.
     pub fn below(self, bound: u64) -> u64 {
+        if bound.is_power_of_two() && self.forms.iter().all(|&form| form < bound) {
+            return bound >> self.forms.len();
+        }
         let near = self.member(self.number(bound));
         // The members that share the bits above the highest difference are all on one side.
         let Some(bit) = (near ^ bound).checked_ilog2() else { return self.number(bound) };

@@ -6,12 +6,12 @@
 use std::mem::take;
 use std::rc::Rc;
 
-use dda_abi::{Bytes, NO_FAULT, RunError};
+use dda_abi::{NO_FAULT, RunError};
 use itertools::{Itertools, izip};
 
 use crate::exchange::{Memory, exchange};
 use crate::requests::Naming;
-use crate::{ColumnId, Fill, Layout, Op, Overlap, Plan, Pool, Ranks, Reduction, Repeat, Sent};
+use crate::{ColumnId, Fill, Layout, Loan, Op, Overlap, Plan, Pool, Ranks, Reduction, Repeat, Sent};
 
 /// Runs a rank's local code.
 pub trait Worker {
@@ -21,15 +21,15 @@ pub trait Worker {
         &mut self,
         task: usize,
         part: usize,
-        inputs: Vec<Rc<Bytes>>,
+        inputs: Vec<Rc<Loan>>,
         pool: &mut Pool,
-    ) -> Result<(Vec<Bytes>, u64), RunError>;
+    ) -> Result<(Vec<Loan>, u64), RunError>;
 }
 
 #[derive(Default)]
 pub struct Outcome {
     /// This rank's parts of each of the plan's outputs.
-    pub outputs: Vec<Vec<Bytes>>,
+    pub outputs: Vec<Vec<Loan>>,
     pub sent: Sent,
     /// The steps that were left out after a fixed point.
     pub skipped_steps: u64,
@@ -40,14 +40,10 @@ pub fn execute(
     plan: &Plan,
     ranks: &Ranks,
     worker: &mut dyn Worker,
-    inputs: Vec<Vec<Bytes>>,
+    inputs: Vec<Vec<Loan>>,
     pool: &mut Pool,
 ) -> Result<Outcome, RunError> {
-    let mut last_uses = vec![0; plan.columns.len()];
-    for (now, op) in plan.ops.iter().enumerate() {
-        op.columns().into_iter().for_each(|column| last_uses[column.0] = now);
-    }
-    plan.outputs.iter().flatten().for_each(|column| last_uses[column.0] = usize::MAX);
+    let last_uses = plan.last_uses();
     let columns = vec![Vec::new(); plan.columns.len()];
     let outcome = Outcome::default();
     let mut rank = Rank {
@@ -64,7 +60,7 @@ pub fn execute(
     };
     plan.inputs.iter().zip_eq(inputs).for_each(|(&(_, column), parts)| rank.set(column, parts));
     for (now, op) in plan.ops.iter().enumerate() {
-        let is_spent = |column: ColumnId| last_uses[column.0] == now;
+        let is_spent = |column: ColumnId| last_uses[column.0] == Some(now);
         rank.follow(op, &is_spent)?;
         op.columns()
             .into_iter()
@@ -80,7 +76,7 @@ struct Rank<'a> {
     worker: &'a mut dyn Worker,
     pool: &'a mut Pool,
     /// This rank's parts of each column.
-    columns: Vec<Vec<Rc<Bytes>>>,
+    columns: Vec<Vec<Rc<Loan>>>,
     fault: u64,
     /// What the others are yet to be told.
     failure: Option<RunError>,
@@ -101,17 +97,15 @@ impl Rank<'_> {
             }
             Op::Exchange(pairs) => {
                 for (i, &(from, to)) in pairs.iter().enumerate() {
-                    let mut parts = self.room(&[to])?.remove(0);
-                    let memory = Memory::Apart {
-                        from: self.columns[from.0].iter().map(|part| &part[..]).collect(),
-                        to: parts.iter_mut().map(|part| &mut part[..]).collect(),
-                    };
-                    let overlap = Overlap::new(plan.layout(from), plan.layout(to), Fill::All);
-                    sent += exchange(ranks, &overlap, plan.element_bytes(from), memory);
-                    self.set(to, parts);
+                    sent += self.fetch(from, to, plan.layout(to))?;
                     if is_spent(from) && pairs[i + 1..].iter().all(|later| later.0 != from) {
                         self.set(from, Vec::new());
                     }
+                }
+            }
+            Op::Slices { task, layout, pairs, outputs } => {
+                for (slice, part) in plan.layouts[*layout].parts_of(ranks.rank()).enumerate() {
+                    self.slice((*task, part), slice, pairs, outputs)?;
                 }
             }
             Op::Halos(columns) => {
@@ -139,8 +133,48 @@ impl Rank<'_> {
             }
             Op::Repeat(repeat) => self.repeat(repeat)?,
         }
+        self.count(sent);
+        Ok(())
+    }
+
+    /// Ends a round, in which this rank sent so many bytes.
+    fn count(&mut self, sent: u64) {
         self.outcome.sent.bytes += sent;
         self.has_sent |= sent > 0;
+    }
+
+    /// Gives a column the parts of a layout, which is its own or a slice of that. Returns the bytes sent.
+    fn fetch(&mut self, from: ColumnId, to: ColumnId, layout: &Layout) -> Result<u64, RunError> {
+        let mut parts = self.room_in(layout, to);
+        self.agree()?;
+        let memory = Memory::Apart {
+            from: self.columns[from.0].iter().map(|part| &part[..]).collect(),
+            to: parts.iter_mut().map(|part| &mut part[..]).collect(),
+        };
+        let overlap = Overlap::new(self.plan.layout(from), layout, Fill::All);
+        let sent = exchange(self.ranks, &overlap, self.plan.element_bytes(from), memory);
+        self.set(to, parts);
+        Ok(sent)
+    }
+
+    /// Fetches what one slice reads, and adds its part to each output.
+    fn slice(
+        &mut self,
+        (task, part): (usize, usize),
+        slice: usize,
+        pairs: &[(ColumnId, ColumnId)],
+        outputs: &[ColumnId],
+    ) -> Result<(), RunError> {
+        let fetch = |&(from, to): &_| self.fetch(from, to, &self.plan.layout(to).slice(slice));
+        let sent = pairs.iter().map(fetch).sum::<Result<_, _>>()?;
+        self.count(sent);
+        self.attempt(|rank| {
+            let inputs = pairs.iter().flat_map(|(_, to)| take(&mut rank.columns[to.0])).collect();
+            let (made, fault) = rank.worker.compute(task, part, inputs, rank.pool)?;
+            rank.fault = rank.fault.min(fault);
+            izip!(outputs, made).for_each(|(column, new)| rank.columns[column.0].push(new.into()));
+            Ok(())
+        });
         Ok(())
     }
 
@@ -226,20 +260,21 @@ impl Rank<'_> {
     }
 
     /// Memory for this rank's parts of some columns, once all agree that they can go on.
-    fn room(&mut self, columns: &[ColumnId]) -> Result<Vec<Vec<Bytes>>, RunError> {
-        let (plan, me, mut all) = (self.plan, self.ranks.rank(), Vec::new());
-        for &column in columns {
-            self.set(column, Vec::new());
-            self.attempt(|rank| {
-                let parts = plan
-                    .layout(column)
-                    .parts_of(me)
-                    .map(|part| rank.pool.take(plan.part_bytes(column, part)));
-                all.push(parts.try_collect()?);
-                Ok(())
-            });
-        }
+    fn room(&mut self, columns: &[ColumnId]) -> Result<Vec<Vec<Loan>>, RunError> {
+        let all = columns.iter().map(|&column| self.room_in(self.plan.layout(column), column)).collect();
         self.agree().map(|()| all)
+    }
+
+    /// Memory to replace a column's, for this rank's parts of a layout. After a failure there is none.
+    fn room_in(&mut self, layout: &Layout, column: ColumnId) -> Vec<Loan> {
+        let (size, mut parts) = (self.plan.element_bytes(column), Vec::new());
+        self.set(column, Vec::new());
+        self.attempt(|rank| {
+            let own = layout.parts_of(rank.ranks.rank());
+            parts = own.map(|part| rank.pool.take(layout.part_len(part) * size)).try_collect()?;
+            Ok(())
+        });
+        parts
     }
 
     fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Result<(), RunError>) {
@@ -258,7 +293,7 @@ impl Rank<'_> {
         Ok(())
     }
 
-    fn set(&mut self, column: ColumnId, parts: Vec<Bytes>) {
+    fn set(&mut self, column: ColumnId, parts: Vec<Loan>) {
         let parts = parts.into_iter().map(Rc::new).collect();
         self.pool.release(std::mem::replace(&mut self.columns[column.0], parts));
     }

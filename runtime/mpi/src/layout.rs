@@ -70,6 +70,17 @@ impl Layout {
         first(rank)..first(rank + 1)
     }
 
+    /// The slices that each rank has, where all have as many parts.
+    pub fn slice_count(&self) -> usize {
+        self.parts_of(0).len()
+    }
+
+    /// One part of each rank, where all have as many.
+    pub fn slice(&self, which: usize) -> Layout {
+        let parts = self.parts.iter().skip(which).step_by(self.slice_count()).cloned().collect();
+        Layout { shape: self.shape.clone(), axis: self.axis, forms: self.forms.clone(), parts }
+    }
+
     pub fn coset(&self, part: usize) -> Coset<'_> {
         Coset { forms: &self.forms, values: self.parts[part].coset }
     }
@@ -88,6 +99,19 @@ impl Layout {
     /// The elements at each index of the cut axis.
     pub fn across(&self) -> usize {
         self.shape[..self.axis].iter().chain(&self.shape[self.axis + 1..]).product()
+    }
+
+    /// The indices of a part along the cut axis, in the order in which it holds them.
+    pub fn indices(&self, part: usize) -> Vec<Range<usize>> {
+        let (coset, held) = (self.coset(part), self.parts[part].held.clone());
+        let Some(run) = self.forms.first().map(|form| 1 << form.trailing_zeros()) else {
+            return self.unwrapped(held).map(|(some, _)| some.start as usize..some.end as usize).collect();
+        };
+        let from = |member: i64| {
+            let first = coset.member(member as u64) as usize;
+            first..first + run.min((held.end - member) as usize)
+        };
+        held.clone().step_by(run).map(from).collect()
     }
 
     /// Some members that may pass the ends of the axis, as ranges that do not, each with what was added.

@@ -23,6 +23,6 @@ pub use execute::{Outcome, Worker, execute};
 pub use layout::{Layout, Part, block};
 pub use overlap::{Fill, Overlap};
 pub use plan::{Column, ColumnId, Op, Plan, Repeat};
-pub use pool::Pool;
+pub use pool::{Loan, Pool};
 pub use requests::REQUEST_LANES;
 pub use threads::threads;

@@ -123,6 +123,14 @@ impl<'a> Overlap<'a> {
     /// The indices on both sides, as members of one coset.
     fn common(&self, which: usize, [a, b]: &[Side; 2]) -> Option<(Coset<'_>, Range<u64>)> {
         let coset = self.joints[which].common(a.coset.values, b.coset.values)?;
+        // Whole cosets of 2^k indices have a whole one in common.
+        let len = self.layouts[0].shape[self.axes[which]] as u64;
+        let is_whole = |side: &Side| {
+            side.members.start == 0 && (side.members.end as u64) << side.coset.forms.len() == len
+        };
+        if len.is_power_of_two() && is_whole(a) && is_whole(b) {
+            return Some((coset, 0..len >> coset.forms.len()));
+        }
         let index = |side: &Side, member: i64| side.coset.member(member as u64);
         let start = index(a, a.members.start).max(index(b, b.members.start));
         let end = index(a, a.members.end).min(index(b, b.members.end));

@@ -9,13 +9,13 @@
 
 use std::ops::Range;
 
-use dda_abi::{Bytes, RunError};
+use dda_abi::RunError;
 use dda_sort::{Order, Sorter};
 use itertools::Itertools;
 
 use crate::communicator::MESSAGE_BYTES;
 use crate::run::copy;
-use crate::{Pool, Ranks, Reduction, Sent};
+use crate::{Loan, Pool, Ranks, Reduction, Sent};
 
 /// The keys that a rank has, before and after the sort, of `len` in all.
 pub fn block(len: usize, ranks: usize, rank: usize) -> Range<usize> {
@@ -27,7 +27,7 @@ pub fn block(len: usize, ranks: usize, rank: usize) -> Range<usize> {
 pub struct Block {
     pub order: Order,
     /// The keys. With values, then an `i64` for each that settles ties, and the values.
-    pub columns: Vec<Bytes>,
+    pub columns: Vec<Loan>,
 }
 
 /// Where a key stands in the order: its word, and then its index.
@@ -44,7 +44,7 @@ impl Block {
         pool: &mut Pool,
     ) -> Result<Sent, RunError> {
         let (me, mut sent) = (ranks.rank(), Sent::default());
-        let mut spare: Vec<Bytes> =
+        let mut spare: Vec<Loan> =
             ranks.agree(self.columns.iter().map(|column| pool.take(column.len())).try_collect())?;
         let mut merged = Ok(());
         for layer in layers {
@@ -106,7 +106,7 @@ impl Block {
     }
 
     /// Merges the runs before and after `split`.
-    fn merge(&self, split: usize, sorter: &Sorter, merged: &mut [Bytes]) -> Result<(), RunError> {
+    fn merge(&self, split: usize, sorter: &Sorter, merged: &mut [Loan]) -> Result<(), RunError> {
         if let [keys] = &self.columns[..] {
             let (first, second) = keys.split_at(split * self.order.bytes());
             return sorter.merge(&[first, second], &mut merged[0]);

@@ -5,9 +5,9 @@ use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use dda_abi::{Bytes, Scalar, Tensor};
+use dda_abi::{Scalar, Tensor};
 use dda_data::{Input, PartialInput, PartialOutputs, Place, Problem, Slice};
-use dda_mpi::{Layout, Pool, Ranks, Reduction};
+use dda_mpi::{Layout, Loan, Part, Pool, Ranks, Reduction};
 use itertools::{Itertools, izip};
 
 use super::agree;
@@ -28,36 +28,30 @@ pub fn open(ranks: &Ranks, path: &Path, column: Option<&str>) -> Result<Input> {
     agree(ranks, Input::of_bytes(path, ranks.broadcast(0, bytes), column).map_err(Error::from))
 }
 
-pub fn read_part(input: &PartialInput, layout: &Layout, part: usize, pool: &mut Pool) -> Result<Bytes> {
+pub fn read_part(input: &PartialInput, layout: &Layout, part: usize, pool: &mut Pool) -> Result<Loan> {
     let mut bytes = pool.take(layout.part_len(part) * input.scalar.bytes())?;
     input.read(&slice(layout, part), &mut bytes)?;
     Ok(bytes)
 }
 
 fn slice(layout: &Layout, part: usize) -> Slice {
-    let indices = layout
-        .unwrapped(layout.parts[part].held.clone())
-        .map(|(some, _)| some.start as usize..some.end as usize);
-    Slice { axis: layout.axis, indices: indices.collect() }
+    Slice { axis: layout.axis, indices: layout.indices(part) }
 }
 
 /// An array that is spread over the ranks.
 pub struct Parts {
     scalar: Scalar,
     shape: Vec<usize>,
-    /// Each part's rank, and what it holds.
-    slices: Vec<(usize, Slice)>,
+    layout: Layout,
     /// The parts of this rank.
-    own: Vec<Bytes>,
+    own: Vec<Loan>,
 }
 
 impl Parts {
     /// An array with no element needs no layout.
-    pub fn new(scalar: Scalar, shape: Vec<usize>, layout: Option<&Layout>, own: Vec<Bytes>) -> Parts {
-        let slices = |layout: &Layout| {
-            (0..layout.parts.len()).map(|part| (layout.parts[part].rank, slice(layout, part))).collect()
-        };
-        Parts { scalar, shape, slices: layout.map_or(Vec::new(), slices), own }
+    pub fn new(scalar: Scalar, shape: Vec<usize>, layout: Option<&Layout>, own: Vec<Loan>) -> Parts {
+        let layout = layout.cloned().unwrap_or_else(|| Layout::whole(&shape, 0));
+        Parts { scalar, shape, layout, own }
     }
 
     /// The whole array, on rank 0 or on `all`.
@@ -65,12 +59,13 @@ impl Parts {
         let me = ranks.rank();
         let whole = (all || me == 0).then(|| Tensor::zeroed(self.scalar, self.shape.clone())).transpose();
         let (mut whole, mut own) = (ranks.agree(whole)?, self.own.iter());
-        for (rank, slice) in &self.slices {
+        for (number, Part { rank, .. }) in self.layout.parts.iter().enumerate() {
             let own = (*rank == me).then(|| own.next()).flatten();
             let Some(whole) = whole.as_mut().filter(|_| me == 0) else {
                 own.inspect(|own| ranks.swap((0, own), (0, &mut [])));
                 continue;
             };
+            let slice = slice(&self.layout, number);
             let runs = || slice.runs(self.scalar, &self.shape);
             let mut arrived = vec![0; if own.is_some() { 0 } else { runs().map(|(_, run)| run.len()).sum() }];
             ranks.swap((0, &[]), (*rank, &mut arrived));
@@ -100,8 +95,9 @@ pub fn write(ranks: &Ranks, paths: &[PathBuf], arrays: &[Parts]) -> Result<()> {
             continue;
         };
         let place = Place { file: OsStr::from_bytes(file).into(), start: u64::from_ne_bytes(*start) };
-        let own = array.slices.iter().filter(|(rank, _)| *rank == ranks.rank()).zip(&array.own);
-        let written = place.write(form, own.map(|((_, slice), bytes)| (slice, &bytes[..])), one_machine);
+        let slices = array.layout.parts_of(ranks.rank()).map(|part| slice(&array.layout, part)).collect_vec();
+        let written =
+            place.write(form, izip!(&slices, array.own.iter().map(|bytes| &bytes[..])), one_machine);
         whole.push(agree(ranks, written.map(|()| None).map_err(Error::from))?);
     }
     let finished = match files.map_or(Ok(()), |files| files.finish(&whole)) {

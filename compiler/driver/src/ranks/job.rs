@@ -36,6 +36,8 @@ pub struct Spent {
     pub steps_run: u64,
     /// Nothing is counted in a pipeline that the interpreter follows.
     pub sent: Sent,
+    /// The most host memory that any rank has held for arrays, with halos and scratch. It is 0 in such a pipeline.
+    pub data_bytes: u64,
 }
 
 impl<'p> Computation<'p> {
@@ -90,8 +92,12 @@ impl Job<'_> {
                     let layout = Layout::whole(output.shape(), 1);
                     Ok(Parts::new(output.scalar(), output.shape().into(), Some(&layout), Vec::from_iter(own)))
                 };
-                let spent =
-                    Spent { time: measured.time, steps_run: measured.steps_run, sent: Sent::default() };
+                let spent = Spent {
+                    time: measured.time,
+                    steps_run: measured.steps_run,
+                    sent: Sent::default(),
+                    data_bytes: 0,
+                };
                 (agree(ranks, measured.outputs.iter().map(on_first).collect())?, spent)
             }
         };

@@ -1,67 +1,99 @@
 //! Fits a launch plan to memory that a rank lends it for one run.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use dda_abi::{BufferId, LaunchPlan, Role};
+use dda_abi::{Buffer, BufferId, LaunchPlan, Role, Scalar};
 use itertools::Itertools;
 
-/// Where the memory of a buffer that is written comes from.
-#[derive(Debug, PartialEq)]
-pub enum Room {
-    /// It takes over the input of this number, contents and all.
-    Input(usize),
-    Bytes(usize),
+/// A plan that keeps no memory between runs. Its outputs are *rooms*, each of which holds one buffer after another:
+/// an input until it has been read, scratch, and a result from when it is first written.
+pub struct Lent {
+    pub plan: LaunchPlan,
+    pub room: Vec<Room>,
+    /// For each output of the original plan, the room that it starts, and its bytes.
+    pub results: Vec<(usize, usize)>,
 }
 
-/// A plan that keeps no memory between runs, and the room for each of its outputs.
-///
-/// An input that an output may replace is that output. A scratch buffer goes into an input that has been read, or
-/// an output that is yet to be written, if one fits. That input, or else the buffer, is one more output.
-pub fn on_lent_memory(original: &LaunchPlan) -> (LaunchPlan, Vec<Room>) {
-    let mut plan = original.clone();
-    // Each buffer that is written, with the input whose contents it starts with.
-    let mut seeded = Vec::new();
-    for (input, output) in std::mem::take(&mut plan.in_place) {
-        rename(&mut plan, input, output);
-        seeded.push((output, input));
-    }
-    let scratch = original.buffers.iter().positions(|buffer| buffer.role == Role::Scratch).map(BufferId);
-    for id in scratch.sorted_by_key(|id| original.buffers[id.0].bytes()).rev() {
-        let own = uses(&plan, id);
-        let is_free = |&host: &BufferId| {
-            let (theirs, is_result) = (uses(&plan, host), original.outputs.contains(&host));
-            let is_seeded = seeded.iter().any(|&(written, _)| written == host);
-            let (room, needed) = (plan.buffers[host.0].bytes(), plan.buffers[id.0].bytes());
-            if is_result {
-                room >= needed && !is_seeded && own.end <= theirs.start
-            } else {
-                // An input that a later task reads must be copied first, so it should be little larger.
-                (needed..=needed + needed / 4).contains(&room) && theirs.end <= own.start
+#[derive(Debug, PartialEq)]
+pub struct Room {
+    pub bytes: usize,
+    /// The number of the input that it takes over, contents and all.
+    pub input: Option<usize>,
+}
+
+/// The buffers that share a room, each with the launches during which it does.
+struct Tenancy {
+    room: Room,
+    tenants: Vec<(BufferId, Range<usize>)>,
+}
+
+impl Lent {
+    /// Only the inputs that are `spent` are overwritten. The longest buffers choose their rooms first.
+    pub fn of(original: &LaunchPlan, spent: &[bool]) -> Lent {
+        let bytes = |id: BufferId| original.buffers[id.0].bytes();
+        let mut all = Vec::new();
+        for (number, &id) in original.inputs.iter().enumerate().filter(|&(number, _)| spent[number]) {
+            let mut tenants = vec![(id, 0..uses(original, id).end)];
+            let replacing = original.in_place.iter().filter(|&&(input, _)| input == id);
+            tenants.extend(replacing.map(|&(_, output)| (output, 0..usize::MAX)));
+            all.push(Tenancy { room: Room { bytes: bytes(id), input: Some(number) }, tenants });
+        }
+
+        let scratch = original.buffers.iter().positions(|buffer| buffer.role == Role::Scratch).map(BufferId);
+        let written = scratch.map(|id| (id, uses(original, id)));
+        let written =
+            written.chain(original.outputs.iter().map(|&id| (id, uses(original, id).start..usize::MAX)));
+        let homeless = written.filter(|&(id, _)| !all.iter().any(|tenancy| tenancy.has(id)));
+        for (id, during) in homeless.sorted_by_key(|(id, during)| (Reverse(bytes(*id)), during.start)) {
+            let free = all.iter_mut().filter(|tenancy| tenancy.suits(bytes(id), &during));
+            match free.min_by_key(|tenancy| (tenancy.room.bytes < bytes(id), tenancy.room.bytes)) {
+                Some(Tenancy { room, tenants }) => {
+                    room.bytes = room.bytes.max(bytes(id));
+                    tenants.push((id, during));
+                }
+                None => all.push(Tenancy {
+                    room: Room { bytes: bytes(id), input: None },
+                    tenants: vec![(id, during)],
+                }),
             }
-        };
-        let kept =
-            original.inputs.iter().filter(|input| original.in_place.iter().all(|pair| pair.0 != **input));
-        let host = original.outputs.iter().chain(kept).copied().find(is_free).unwrap_or(id);
-        rename(&mut plan, id, host);
-        if !plan.outputs.contains(&host) {
-            plan.outputs.push(host);
-            seeded.extend((host != id).then_some((host, host)));
+        }
+        all.retain(|tenancy| tenancy.room.input.is_none() || tenancy.tenants.len() > 1);
+
+        let home = |id: BufferId| all.iter().position(|tenancy| tenancy.has(id));
+        let results =
+            original.outputs.iter().map(|&id| (home(id).expect("it has a room"), bytes(id))).collect();
+        let (mut plan, first) =
+            (LaunchPlan { in_place: Vec::new(), ..original.clone() }, original.buffers.len());
+        for id in plan.launches.iter_mut().flat_map(|launch| &mut launch.buffers) {
+            *id = home(*id).map_or(*id, |room| BufferId(first + room));
         }
         // Only the caller has memory for outputs, so none is allocated for a buffer that has moved.
-        [id, host].into_iter().for_each(|id| plan.buffers[id.0].role = Role::Output);
+        for (id, _) in all.iter().flat_map(|tenancy| &tenancy.tenants) {
+            plan.buffers[id.0].role = Role::Output;
+        }
+        plan.inputs.retain(|&id| home(id).is_none());
+        let room = all.into_iter().map(|tenancy| tenancy.room).collect_vec();
+        let buffer = |room: &Room| Buffer { role: Role::Output, scalar: Scalar::U8, shape: vec![room.bytes] };
+        plan.buffers.extend(room.iter().map(buffer));
+        plan.outputs = (first..plan.buffers.len()).map(BufferId).collect();
+        Lent { plan, room, results }
     }
-    plan.inputs.retain(|&id| seeded.iter().all(|&(_, input)| input != id));
-    let room = |&output: &BufferId| {
-        let replaced = original.inputs.iter().position(|&input| seeded.contains(&(output, input)));
-        replaced.map_or(Room::Bytes(plan.buffers[output.0].bytes()), Room::Input)
-    };
-    let room = plan.outputs.iter().map(room).collect();
-    (plan, room)
 }
 
-fn rename(plan: &mut LaunchPlan, old: BufferId, new: BufferId) {
-    let all = plan.launches.iter_mut().flat_map(|launch| &mut launch.buffers);
-    all.filter(|id| **id == old).for_each(|id| *id = new);
+impl Tenancy {
+    fn has(&self, id: BufferId) -> bool {
+        self.tenants.iter().any(|&(tenant, _)| tenant == id)
+    }
+
+    /// An input may have to be copied for its room to grow, and a result keeps all of its room in use. So neither
+    /// may differ much from the room.
+    fn suits(&self, bytes: usize, during: &Range<usize>) -> bool {
+        let is_free =
+            self.tenants.iter().all(|(_, theirs)| theirs.end <= during.start || during.end <= theirs.start);
+        let wastes = during.end == usize::MAX && self.room.bytes > bytes + bytes / 2;
+        is_free && !wastes && bytes <= self.room.bytes + self.room.bytes / 4
+    }
 }
 
 /// The launches from a buffer's first use to its last. Those of a slicing take turns, and so count as one.
@@ -76,7 +108,7 @@ fn uses(plan: &LaunchPlan, id: BufferId) -> Range<usize> {
 
 #[cfg(test)]
 mod tests {
-    use dda_abi::{Buffer, Launch, Scalar, Slicing};
+    use dda_abi::{Launch, Slicing};
 
     use super::*;
 
@@ -101,23 +133,28 @@ mod tests {
     }
 
     #[test]
-    fn scratch_goes_into_memory_that_is_idle_meanwhile() {
-        let (plan, room) = on_lent_memory(&chain());
-        assert_eq!(room, [Room::Bytes(64), Room::Bytes(64)]);
-        assert_eq!(plan.launches[1].buffers, [BufferId(2), BufferId(1)]);
+    fn buffers_go_into_memory_that_is_idle_meanwhile() {
+        let Lent { plan, room, results } = Lent::of(&chain(), &[true]);
+        assert_eq!(room, [Room { bytes: 64, input: Some(0) }, Room { bytes: 64, input: None }]);
+        assert_eq!((plan.inputs, results), (vec![], vec![(0, 64)]));
+        assert!(plan.launches.iter().all(|launch| launch.buffers[0] != launch.buffers[1]));
 
-        let mut larger = chain();
-        larger.buffers[1].shape = vec![32];
-        let (plan, room) = on_lent_memory(&larger);
-        assert_eq!((plan.inputs, room), (vec![], vec![Room::Bytes(32), Room::Input(0), Room::Bytes(64)]));
+        let kept = Lent::of(&chain(), &[false]);
+        assert_eq!((kept.plan.inputs, kept.room.len()), (vec![BufferId(0)], 2));
+    }
 
-        larger.buffers[0].shape = vec![1024];
-        assert_eq!(on_lent_memory(&larger).0.inputs, [BufferId(0)]);
+    #[test]
+    fn a_result_takes_only_a_room_near_its_size() {
+        let mut plan = chain();
+        plan.buffers[1].shape = vec![56];
+        assert_eq!(Lent::of(&plan, &[true]).results, [(0, 56)]);
+        plan.buffers[1].shape = vec![8];
+        assert_eq!(Lent::of(&plan, &[true]).room[2], Room { bytes: 8, input: None });
     }
 
     #[test]
     fn launches_that_take_turns_share_nothing() {
         let slicings = vec![Slicing { launches: 0..4, blocks: 1 }];
-        assert_eq!(on_lent_memory(&LaunchPlan { slicings, ..chain() }).1.len(), 3);
+        assert_eq!(Lent::of(&LaunchPlan { slicings, ..chain() }, &[true]).room.len(), 3);
     }
 }

@@ -4,9 +4,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
-use dda_abi::{Bytes, RunError, Tensor};
+use dda_abi::{RunError, Tensor};
 use dda_data::PartialInput;
-use dda_mpi::{Outcome, Pool, Ranks, Reduction};
+use dda_mpi::{Loan, Outcome, Pool, Ranks, Reduction};
 use dda_spread::{Local, Spread};
 use itertools::Itertools;
 
@@ -43,6 +43,7 @@ impl<'p> Share<'p> {
         let (options, hardware) =
             (backend.options(), backend.hardware.as_ref().expect("a rank has hardware"));
         let (spread, mut worker) = (task.spread(options, ranks.count())?, Worker::new(hardware.clone()));
+        let spent = spread.plan.spent_inputs();
         for piece @ (number, part) in
             spread.plan.ops.iter().flat_map(|op| spread.plan.tasks(op, ranks.rank()))
         {
@@ -57,7 +58,7 @@ impl<'p> Share<'p> {
                 }
             };
             match built {
-                Some(built) => worker.add(piece, built)?,
+                Some(built) => worker.add(piece, built, &spent[&number])?,
                 None => worker.add_empty(piece, spread.output_count(number)),
             }
         }
@@ -93,18 +94,19 @@ impl<'p> Share<'p> {
             Some(steps) => steps - last.skipped_steps,
             None => self.ranks.reduce(Reduction::Greatest, self.worker.steps_run as i64) as u64,
         };
+        let data_bytes = self.ranks.reduce(Reduction::Greatest, pool.most_held() as i64) as u64;
         let forms = self.task.call.output().components();
         let each = itertools::izip!(forms, &self.plan.outputs, last.outputs).map(
             |((scalar, shape), column, own)| {
                 Parts::new(scalar, shape, column.map(|column| self.plan.layout(column)), own)
             },
         );
-        Ok((each.collect(), Spent { time, steps_run, sent: last.sent }))
+        Ok((each.collect(), Spent { time, steps_run, sent: last.sent, data_bytes }))
     }
 
     fn run_once(&mut self, inputs: &[PartialInput], pool: &mut Pool) -> Result<(Outcome, Duration)> {
         let Share { task, ranks, plan, worker, .. } = self;
-        let read = |&(tensor, column): &(usize, _)| -> Result<Vec<Bytes>> {
+        let read = |&(tensor, column): &(usize, _)| -> Result<Vec<Loan>> {
             let layout = plan.layout(column);
             layout.parts_of(ranks.rank()).map(|part| read_part(&inputs[tensor], layout, part, pool)).collect()
         };

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use dda_abi::{Bytes, Scalar};
+use dda_abi::Scalar;
 use dda_data::PartialInput;
 use dda_mpi::sort::{Block, block};
-use dda_mpi::{Layout, Part, Pool, Ranks, Sent};
+use dda_mpi::{Layout, Loan, Part, Pool, Ranks, Sent};
 use dda_sort::{Order, Sorter, Stats};
 use itertools::{Itertools, izip};
 
@@ -74,7 +74,7 @@ impl Request<'_> {
             sorted.runs.push(Stats { total: start.elapsed(), pipeline: None, ..stats });
         }
         drop(pool);
-        let parts = |(input, own): (&PartialInput, Bytes)| {
+        let parts = |(input, own): (&PartialInput, Loan)| {
             Parts::new(input.scalar, input.shape.clone(), Some(&layout), vec![own])
         };
         write(ranks, outputs, &izip!(inputs, columns).map(parts).collect_vec()).map(|()| sorted)
@@ -122,7 +122,7 @@ fn layout(shape: &[usize], ranks: usize) -> Layout {
     layout
 }
 
-fn sort_here(sorter: &mut Sorter, order: Order, columns: &mut [Bytes], pool: &mut Pool) -> Result<Stats> {
+fn sort_here(sorter: &mut Sorter, order: Order, columns: &mut [Loan], pool: &mut Pool) -> Result<Stats> {
     if let [keys] = columns {
         return Ok(sorter.sort_in_place(keys, &())?);
     }
@@ -142,7 +142,7 @@ fn merge(
     first: i64,
     (layers, sorter): (&[Vec<[usize; 2]>], &Sorter),
     pool: &mut Pool,
-) -> Result<(Vec<Bytes>, Sent)> {
+) -> Result<(Vec<Loan>, Sent)> {
     let has_values = block.columns.len() > 1;
     if has_values {
         let mut places =

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dda_abi::{BufferId, Bytes, NO_FAULT, RunError, Tensor};
+use dda_abi::{BufferId, NO_FAULT, RunError, Tensor};
 use dda_llvm::Native;
-use dda_mpi::Pool;
+use dda_mpi::{Loan, Pool};
 use itertools::Itertools;
 
-use super::lending::{Room, on_lent_memory};
+use super::lending::{Lent, Room};
 use crate::Result;
 use crate::backend::Hardware;
 use crate::code::{Built, MachineCode};
@@ -39,9 +39,8 @@ struct OnCpu {
     runner: dda_cpu::Runner,
     _code: Arc<Native>,
     steps: u64,
-    /// Where the memory of each output comes from, and then that of each scratch buffer.
     room: Vec<Room>,
-    outputs: usize,
+    results: Vec<(usize, usize)>,
 }
 
 impl Worker {
@@ -53,15 +52,16 @@ impl Worker {
         self.code.insert(piece, Code::Nothing(outputs));
     }
 
-    pub fn add(&mut self, piece: Piece, built: Built) -> Result<()> {
+    /// `spent` says which inputs nothing reads afterwards.
+    pub fn add(&mut self, piece: Piece, built: Built, spent: &[bool]) -> Result<()> {
         let code = match (&built.code, &self.hardware) {
             (MachineCode::Native(code), Hardware::Cpu { threads, .. }) => {
-                let (plan, room) = on_lent_memory(&built.recipe.plan);
+                let Lent { plan, room, results } = Lent::of(&built.recipe.plan, spent);
                 // SAFETY: the code was compiled from this plan's kernels, and is kept for as long as the runner.
                 // The plan differs only in who has each buffer, and in sharing memory where no contents are lost.
                 let runner = unsafe { dda_cpu::Runner::new(&plan, code.kernels(), *threads) }?;
-                let (steps, outputs) = (built.recipe.steps, built.recipe.plan.outputs.len());
-                Code::Cpu(Box::new(OnCpu { runner, _code: code.clone(), steps, room, outputs }))
+                let steps = built.recipe.steps;
+                Code::Cpu(Box::new(OnCpu { runner, _code: code.clone(), steps, room, results }))
             }
             _ => Code::Gpu(built.finish(&self.hardware).map(|()| built.into())?),
         };
@@ -75,9 +75,9 @@ impl dda_mpi::Worker for Worker {
         &mut self,
         task: usize,
         part: usize,
-        inputs: Vec<Rc<Bytes>>,
+        inputs: Vec<Rc<Loan>>,
         pool: &mut Pool,
-    ) -> Result<(Vec<Bytes>, u64), RunError> {
+    ) -> Result<(Vec<Loan>, u64), RunError> {
         let (outputs, steps) = match self
             .code
             .get_mut(&(task, part))
@@ -105,20 +105,23 @@ impl dda_mpi::Worker for Worker {
 }
 
 /// Outputs of the right sizes whatever happened, and the steps that ran.
-type Ran = (Vec<Bytes>, Result<u64, RunError>);
+type Ran = (Vec<Loan>, Result<u64, RunError>);
 
 impl OnCpu {
-    fn run(&mut self, inputs: Vec<Rc<Bytes>>, pool: &mut Pool) -> Result<Ran, RunError> {
+    fn run(&mut self, inputs: Vec<Rc<Loan>>, pool: &mut Pool) -> Result<Ran, RunError> {
         let mut inputs = inputs.into_iter().map(Some).collect_vec();
-        let room = self.room.iter().map(|room| match *room {
-            Room::Input(input) => pool.own(inputs[input].take().expect("one output replaces it")),
-            Room::Bytes(bytes) => pool.take(bytes),
+        let room = self.room.iter().map(|&Room { bytes, input }| match input {
+            Some(input) => pool.own(inputs[input].take().expect("one room replaces it"), bytes),
+            None => pool.take(bytes),
         });
-        let mut outputs: Vec<Bytes> = room.try_collect()?;
+        let mut outputs: Vec<Loan> = room.try_collect()?;
         let read = inputs.iter().flatten().map(|input| &input[..]).collect_vec();
         let ran =
             self.runner.run_on(&read, &mut outputs.iter_mut().map(|output| &mut output[..]).collect_vec());
-        pool.give(outputs.split_off(self.outputs));
+        let mut room = outputs.into_iter().map(Some).collect_vec();
+        let result = |&(at, bytes): &(usize, _)| room[at].take().expect("it has one result").truncated(bytes);
+        let outputs = self.results.iter().map(result).collect();
+        pool.give(room.into_iter().flatten());
         pool.release(inputs.into_iter().flatten());
         Ok((outputs, ran.map(|_| self.steps - self.runner.skipped_steps())))
     }
@@ -127,11 +130,11 @@ impl OnCpu {
 fn on_gpu(
     engine: &mut Engine,
     built: &Built,
-    inputs: Vec<Rc<Bytes>>,
+    inputs: Vec<Rc<Loan>>,
     pool: &mut Pool,
 ) -> Result<Ran, RunError> {
     let plan = &built.recipe.plan;
-    let tensor = |(id, bytes): (&BufferId, Rc<Bytes>)| {
+    let tensor = |(id, bytes): (&BufferId, Rc<Loan>)| {
         let tensor = Tensor::from_slice(plan.buffers[id.0].scalar, plan.buffers[id.0].shape.clone(), &bytes);
         pool.release([bytes]);
         tensor

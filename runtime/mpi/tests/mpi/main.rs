@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use dda_abi::{Bytes, RunError, Scalar};
+use dda_abi::{RunError, Scalar};
 use dda_mpi::{
-    Column, ColumnId, Coset, Fill, Layout, Op, Overlap, Part, Plan, Pool, Worker, execute, threads,
+    Column, ColumnId, Coset, Fill, Layout, Loan, Op, Overlap, Part, Plan, Pool, Worker, execute, threads,
 };
 use fastrand::Rng;
 
@@ -18,9 +18,9 @@ impl Worker for Failing {
         &mut self,
         _: usize,
         part: usize,
-        _: Vec<Rc<Bytes>>,
+        _: Vec<Rc<Loan>>,
         _: &mut Pool,
-    ) -> Result<(Vec<Bytes>, u64), RunError> {
+    ) -> Result<(Vec<Loan>, u64), RunError> {
         if part == self.0 {
             Err(RunError::HostMemory { needed: 7 })
         } else {
@@ -72,7 +72,7 @@ fn plan(ranks: usize, layouts: Vec<Layout>, ops: Vec<Op>) -> Plan {
     Plan { ranks, layouts, columns, inputs: vec![(0, ColumnId(0))], outputs: vec![Some(ColumnId(1))], ops }
 }
 
-fn inputs(layout: &Layout, rank: usize) -> Vec<Vec<Bytes>> {
+fn inputs(layout: &Layout, rank: usize) -> Vec<Vec<Loan>> {
     let part = |part| Pool::default().copy(bytemuck::cast_slice(&positions(layout, part))).unwrap();
     vec![layout.parts_of(rank).map(part).collect()]
 }

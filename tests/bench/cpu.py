@@ -58,7 +58,7 @@ def tables(dda: Dda, data: Data) -> list[Table]:
     median = ["std::select", "-e", "median_filter", "--type", "u8", f"-Drows={side}", f"-Dcols={side}"]
     rows = dda.lengths(32, 256, 1024, 4096, 2**16, 2**20, 2**24)
     return [
-        sorts("rows", BITONIC, HEIGHT, rows),
+        sorts("avx512" if wider_than_avx2() else "rows", BITONIC, HEIGHT, rows),
         *([sorts("avx2", BITONIC, HEIGHT, rows, avx2=True)] if wider_than_avx2() else []),
         Table(
             "cpu/threads",

@@ -15,7 +15,8 @@ from ours import Dda
 
 Array = NDArray[Any]
 
-DTYPES = {"u8": "uint8", "i32": "int32", "u32": "uint32", "f32": "float32", "f64": "float64", "c64": "complex64"}
+KINDS = {"u": "uint", "i": "int", "f": "float", "c": "complex"}
+DTYPES = {scalar: KINDS[scalar[0]] + scalar[1:] for scalar in ["u8", "u16", "i32", "u32", "f32", "f64", "c64"]}
 
 
 @dataclass(frozen=True)

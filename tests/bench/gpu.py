@@ -77,6 +77,14 @@ def tables(dda: Dda, data: Data, cuda: cub.Peers) -> list[Table]:
             sort(["std::sort", *whole], LENGTH, floats, "f32"),
         ),
         table(
+            "narrow",
+            "`bitonic`: 2^26 `u16` keys in rows",
+            "row",
+            dda.lengths(256, 1024, 4096),
+            sort([BITONIC, *whole], HEIGHT, lambda row: Keys("u16", total, row)),
+            sort([BITONIC, *whole], HEIGHT, words, "dda on `u32`"),
+        ),
+        table(
             "argsort",
             "`argsort`: 2^26 `f32` keys in rows",
             "row",
@@ -133,9 +141,10 @@ def tables(dda: Dda, data: Data, cuda: cub.Peers) -> list[Table]:
             "transposition",
             "`std::transposition`: random `u32` keys",
             "keys",
-            dda.lengths(500_000),
+            dda.lengths(500_000, 1_000_000),
             sort(["std::transposition"], LENGTH, array),
-            cuda.side("transposition", array, data.sorted),
+            sort(["std::transposition", "--no-early-exit"], LENGTH, array, "with `--no-early-exit`"),
+            up_to(500_000, cuda.side("transposition", array, data.sorted)),
         ),
     ]
 

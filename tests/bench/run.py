@@ -32,7 +32,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--dda", type=Path, default=ROOT / "target/release/dda", metavar="PATH", help="the binary to time")
-    add("--only", nargs="+", default=[], metavar="ROWS", help="such as cpu, gpu/rows, cpu/rows/32 or gpu/array/2^24")
+    add("--only", nargs="+", default=[], metavar="ROWS", help="such as cpu, gpu/rows, gpu/rows/32 or gpu/array/2^24")
     add("--results", type=Path, default=ROOT / "target/bench/results.jsonl", metavar="PATH", help="the file to write")
     add("--budget", type=float, metavar="SECONDS", help="skip whatever is left after this long")
     add("--dda-args", default="", metavar="FLAGS", help="more flags for dda, as in --dda-args='--block 256'")

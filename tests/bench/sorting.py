@@ -159,7 +159,7 @@ def on_the_cpu(sort: "Sort") -> list[Table]:
 
     title = f"`dda sort`: the process's memory for 2^27 `i32` keys, on {cores()}"
     return [
-        against_numpy("cpu/sort", alone, False),
+        against_numpy("cpu/sort-avx512" if cpu.wider_than_avx2() else "cpu/sort", alone, False),
         *([against_numpy("cpu/sort-avx2", alone.with_flags("--cpu", "x86-64-v3"), True)] * bool(cpu.wider_than_avx2())),
         alone.by_threshold("cpu", integers(dda.total(24)), machine, range(6, 15)),
         Table("cpu/sort-memory", "cpu", title, "method", ["merge", "quick", "with values"], [memory]),

@@ -116,7 +116,7 @@ def on_the_cpu() -> Iterator[Target]:
         (2**20, 1, 1.5),
         (2**24, 0.7, 0),
     ]
-    for name, table in [("CPU held to AVX2", "cpu/avx2"), ("CPU", "cpu/rows")]:
+    for name, table in [("CPU", "cpu/rows"), ("AVX-512", "cpu/avx512"), ("AVX-512 CPU held to AVX2", "cpu/avx2")]:
         for row, must, goal in rows:
             bars = Bar(must, ["NumPy"]), Bar(goal, ["NumPy"]) if goal else None
             yield Target(f"{name}, rows of {row_name(row)}", table, row, *bars)
@@ -137,8 +137,8 @@ def of_dda_sort() -> Iterator[Target]:
     yield Target("`dda sort`, 10^9 `f64` from the host", "gpu/sort-host", 10**9, thrust, bus)
     gnu = Bar(5, ["GNU parallel sort"])
     yield Target("`dda sort`, the same in 2 GiB of the GPU", "gpu/sort-host", 10**9, gnu, None, "dda, 2 GiB")
-    for name, table in [("CPU held to AVX2", "cpu/sort-avx2"), ("CPU", "cpu/sort")]:
-        yield Target(f"`dda sort`, {name}, 2^24 keys", table, 2**24, Bar(1, numpy), Bar(1.5, numpy))
+    for name, suffix in [("CPU", ""), ("AVX-512", "-avx512"), ("AVX-512 CPU held to AVX2", "-avx2")]:
+        yield Target(f"`dda sort`, {name}, 2^24 keys", f"cpu/sort{suffix}", 2**24, Bar(1, numpy), Bar(1.5, numpy))
     for way in ("merge", "quick", "with values"):
         most = Bar(2.2, unit="x the data")
         yield Target(f"`dda sort`, memory, {way}", "cpu/sort-memory", way, most, None, "peak over the data")

@@ -160,6 +160,9 @@ const WINDOWS: &str = "
     compute guarded<T: real, r, c>(a: [T; r, c]) -> [T; r, c] {
         [if x > 0 && y > 0 { min(a[y - 1, x - 1], a[0, x]) } else { (x + y) as T } for y in 0..r, x in 0..c]
     }
+    compute sloped<T: real, r, c>(a: [T; r, c]) -> [T; r, c] {
+        [max(min(a[y, max(x - 3, 0)], a[y, 0]), min(a[y, min(x + 1, c - 1)], x as T)) for y in 0..r, x in 0..c]
+    }
     compute turned<T: real, r, c>(a: [T; r, c]) -> [T; c, r] { [max(a[y, x], a[r - 1 - y, x]) for x in 0..c, y in 0..r] }
     compute pooled<T: real, r, c>(a: [T; r, c]) -> [T; r, c / 2] {
         [min(max(a[y, 2 * x], a[y, 2 * x + 1]), a[y, c - 1 - x]) for y in 0..r, x in 0..c / 2]
@@ -178,6 +181,22 @@ fn windows_and_stencils() {
         let shape = [random.choice([&[][..], &[], &[2]]).unwrap(), &[random.usize(1..5), columns]].concat();
         let scalar = ORDERED[random.usize(..12)];
         agrees(&program, names[seed as usize % 8], &[], &[keys(random, scalar, &shape)], choices(random));
+    }
+}
+
+#[test]
+fn a_thread_takes_adjacent_windows() {
+    let program = parse(WINDOWS);
+    for (seed, name) in ["clamped", "again", "mirrored", "sloped", "ring"].repeat(3).into_iter().enumerate() {
+        let random = &mut Rng::with_seed(seed as u64);
+        let shape =
+            [random.choice([&[][..], &[2]]).unwrap(), &[random.usize(2..5), [72, 38, 44][seed % 3]]].concat();
+        let inputs = [keys(random, ORDERED[seed % 12], &shape)];
+        let options = Options { register_bits: Some(3), block: Some(32 + seed as u32), ..on(Target::Sim) };
+        let plan = program.computation(Some(name)).unwrap().plan_for(&options, &inputs).unwrap();
+        let shares = plan.show(dda::Stage::Plan).unwrap().contains("lanes a thread");
+        assert_eq!(shares, name != "ring", "{name} of {shape:?}");
+        agrees(&program, name, &[], &inputs, [options]);
     }
 }
 

@@ -258,7 +258,7 @@ fn in_tile(schedule: &Schedule, kernel: &Kernel, tiling: &Tiling, id: StepId, la
             coordinates(&[&layout.threads[..], &layout.registers, &layout.vector].concat(), lane ^ base)?;
         Some(picks % (1 << layout.threads.len()))
     });
-    let tile = coordinates(&tiling.block_bits(), base).unwrap_or(0);
+    let tile = coordinates(&tiling.block_bits(), base).unwrap_or(0) >> u32::from(tiling.paired);
     let last = kernel.grid(schedule.step(kernel.widest()).lanes()) - 1;
     Site { launch: 0, block: if tiling.backwards { last - tile } else { tile }, thread, phase }
 }

@@ -240,6 +240,7 @@ impl Walk<'_> {
             Shape::Lanes(span) => self.lane_kernel(kernel, *span, lanes)?,
             Shape::Turns(span) => self.turn_within_kernel(kernel, *span, lanes)?,
             Shape::Strips(strips) => self.strips_kernel(kernel, strips)?,
+            Shape::Windows(windows) => self.windows_kernel(kernel, windows, lanes)?,
             Shape::Threads(threads) => self.threads_kernel(kernel, threads, lanes)?,
             Shape::Rows(rows) => self.rows_kernel(kernel, rows, lanes)?,
             Shape::Tiled(tiling) => {

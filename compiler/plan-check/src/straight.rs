@@ -2,7 +2,7 @@
 
 use dda_analysis::schedule::Straight;
 use dda_analysis::term::{Evaluator, Op, Term};
-use dda_plan::{Kernel, Strips, Threads};
+use dda_plan::{Kernel, Strips, Threads, Windows};
 use itertools::Itertools;
 
 use crate::memory::Worker;
@@ -57,6 +57,29 @@ impl<'a> Walk<'a> {
         }
         let workers = (kernel.grid(lanes) as usize * kernel.block as usize).min(lanes / row);
         (0..workers).try_for_each(|worker| self.compute_row(kernel, worker, row))
+    }
+
+    pub(crate) fn windows_kernel(&mut self, kernel: &Kernel, windows: &Windows, lanes: usize) -> Result<()> {
+        let ((straight, row), &Windows { len, width, margin }) = (self.straight(kernel)?, windows);
+        let divides = width > 0 && len % width == 0 && margin % width == 0 && 2 * margin < len;
+        ensure!(
+            self.gpu && row == 1 && len == straight.line.workers() && divides,
+            Malformed,
+            "its vectors do not fit a line"
+        );
+        ensure!(
+            margin >= straight.line.margin,
+            WrongValue,
+            "a vector takes lanes at which its loads are irregular"
+        );
+        self.check_runs(kernel, straight)?;
+        let starts = (0..lanes).step_by(len);
+        let insides = starts.clone().cartesian_product((margin..len - margin).step_by(width));
+        let ends = starts.cartesian_product((0..margin).chain(len - margin..len));
+        let threads = insides.map(|it| (it, width)).chain(ends.map(|it| (it, 1)));
+        let threads = threads.take(kernel.grid(lanes) as usize * kernel.block as usize);
+        let mut workers = threads.flat_map(|((start, first), count)| start + first..start + first + count);
+        workers.try_for_each(|worker| self.compute_row(kernel, worker, 1))
     }
 
     /// The straight form of a kernel's one step, and the lanes in its row.

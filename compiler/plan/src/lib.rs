@@ -5,7 +5,7 @@
 //! 2. `split` cuts each chain into kernels, and gives each a tile and layouts.
 //! 3. `memory` gives a place to each step that a kernel stores.
 //! 4. `slices` finds kernels that can share a CPU's last cache. With that the [`Plan`] is complete.
-//! 5. `lower` writes each kernel in the kernel IR, deciding nothing.
+//! 5. `lower` writes each kernel in the kernel IR, and chooses the instructions of its comparators.
 
 mod chain;
 mod keys;
@@ -23,7 +23,7 @@ pub use machine::{CpuModel, GpuModel, Machine, Options, Split};
 pub use memory::{Column, Memory};
 pub use plan::{Cut, Greater, Group, Kernel, LANE_BITS, Layout, Phase, Plan, Shape, Staging, Tiling, Work};
 pub use report::{KernelReport, Report};
-pub use split::{Pass, Rows, Strips, Threads};
+pub use split::{Pass, Rows, Strips, Threads, Windows};
 pub use trapezoid::{Extent, Facts, Known, Rounds, Trapezoid, Turn};
 
 use dda_analysis::Schedule;

@@ -243,7 +243,7 @@ fn stored_reads(schedule: &Schedule, kernel: &Kernel) -> Vec<(Stored, bool)> {
     let mut found: FxHashMap<Stored, bool> =
         resumed.map(|step| (Stored::Step(step), keeps_lanes)).into_iter().collect();
     // Vectors of strips can overlap, and so read a lane again after it is written.
-    let once = !matches!(kernel.shape, Shape::Strips(_));
+    let once = !matches!(kernel.shape, Shape::Strips(_) | Shape::Windows(_));
     for (i, &id) in kernel.steps.iter().enumerate() {
         for (source, term) in reads(schedule, schedule.step(id)) {
             let stored = match source {

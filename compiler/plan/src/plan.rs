@@ -10,7 +10,7 @@ use dda_abi::Slicing;
 use dda_analysis::gf2::Subspace;
 use dda_analysis::term::StepId;
 
-use crate::{Machine, Memory, Rows, Strips, Threads, Trapezoid};
+use crate::{Machine, Memory, Rows, Strips, Threads, Trapezoid, Windows};
 
 /// The most bits in the number of a lane.
 pub const LANE_BITS: u32 = dda_analysis::instance::MOST_LANES.ilog2();
@@ -49,6 +49,7 @@ pub enum Shape {
     Shifted(Trapezoid),
     Strips(Strips),
     Threads(Threads),
+    Windows(Windows),
     Rows(Rows),
 }
 
@@ -217,6 +218,7 @@ impl Kernel {
             Shape::Shifted(trapezoid) => return trapezoid.tiles(),
             Shape::Strips(strips) => return strips.grid,
             Shape::Threads(threads) => threads.row * self.block as usize,
+            Shape::Windows(windows) => return windows.threads(lanes).div_ceil(self.block as usize) as u64,
             Shape::Rows(rows) => rows.len * rows.width,
             Shape::Tiled(tiling) => 1 << tiling.block_dimensions(),
         };

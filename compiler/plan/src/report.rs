@@ -206,6 +206,10 @@ impl fmt::Display for Plan {
                     writeln!(f, "a row of {row} a thread, staging {} runs{result}", staged_runs.len())?;
                     continue;
                 }
+                Shape::Windows(crate::Windows { len, width, margin }) => {
+                    writeln!(f, "lines of {len}, {width} lanes a thread, margin {margin}")?;
+                    continue;
+                }
                 Shape::Rows(rows) => {
                     write!(f, "{rows}")?;
                     continue;

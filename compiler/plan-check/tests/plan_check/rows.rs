@@ -48,6 +48,16 @@ fn a_vector_in_the_margin_or_a_lost_block_is_caught() {
 }
 
 #[test]
+fn a_thread_with_lanes_of_the_margin_is_caught() {
+    let plant = |shape: &mut Shape| match shape {
+        Shape::Windows(windows) => windows.margin = 0,
+        _ => panic!("{shape:?} is not of windows"),
+    };
+    let options = Options { register_bits: Some(2), ..Options::new(GPU) };
+    assert_eq!(found(&Case::with_rows("filtered", 100, usize::MAX), &options, plant), Kind::WrongValue);
+}
+
+#[test]
 fn staging_a_window_is_caught() {
     let plant = |shape: &mut Shape| match shape {
         Shape::Threads(threads) => threads.staged_runs.push(0),

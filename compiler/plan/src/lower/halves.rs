@@ -20,11 +20,8 @@ impl Emitter<'_> {
     /// The keys of each tile on their own.
     pub(super) fn part(&mut self, held: &Held) -> [Held; 2] {
         let key = keys::word(&leaf_types(self.schedule, held.step));
-        [0, 16].map(|shift| {
-            let half = |words: &Vec<Value>| {
-                let lowered = self.b.binary_with(BinOp::Shr, words[0], shift);
-                vec![self.b.cast(lowered, key)]
-            };
+        [false, true].map(|upper| {
+            let half = |words: &Vec<Value>| vec![unpack(&mut self.b, words[0], upper, key)];
             Held { registers: held.registers.iter().map(half).collect(), paired: false, ..*held }
         })
     }
@@ -49,9 +46,14 @@ pub fn select(b: &mut Builder, conditions: [Value; 2], word: Value, key: Value) 
 }
 
 /// A key of 8 bits is extended to its half.
-fn pack(b: &mut Builder, keys: [Value; 2]) -> Value {
+pub fn pack(b: &mut Builder, keys: [Value; 2]) -> Value {
     let ty = word(b.type_of(keys[0]).ty);
     let [low, high] = keys.map(|key| b.cast(key, ty));
     let (low, high) = (b.binary_with(BinOp::And, low, 0xffff), b.binary_with(BinOp::Shl, high, 16));
     b.binary(BinOp::Or, low, high)
+}
+
+pub fn unpack(b: &mut Builder, word: Value, upper: bool, key: Ty) -> Value {
+    let lowered = b.binary_with(BinOp::Shr, word, 16 * u64::from(upper));
+    b.cast(lowered, key)
 }

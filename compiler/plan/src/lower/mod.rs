@@ -20,6 +20,7 @@ mod terms;
 mod thread;
 mod tile;
 mod unordered;
+mod windows;
 mod words;
 
 use dda_abi::{BufferId, Entry, Launch, LaunchPlan, Slicing};
@@ -68,6 +69,7 @@ pub fn lower(schedule: &Schedule, plan: &Plan) -> Module {
             Shape::Shifted(trapezoid) => emitter.shifted_kernel(trapezoid),
             Shape::Strips(strips) => emitter.strips_kernel(strips),
             Shape::Threads(threads) => emitter.threads_kernel(threads),
+            Shape::Windows(windows) => emitter.windows_kernel(windows),
             Shape::Rows(rows) => emitter.rows_kernel(rows),
         };
         let Emitter { b, buffers, .. } = emitter;

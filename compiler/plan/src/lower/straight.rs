@@ -81,8 +81,7 @@ impl<'e> Emitter<'e> {
         self.for_each(zero, turns, |this, turn| {
             // With one turn the workers are constants, and so are their clamps.
             let first = this.b.binary_with(BinOp::Mul, if count == 1 { zero } else { turn }, width);
-            let elements = this.b.constants(Ty::I64, (0..width).collect());
-            let near = this.b.binary(BinOp::Add, first, elements);
+            let near = this.across(first, width as u32);
             let near = this.b.binary_with(BinOp::Min, near, 2 * margin - 1);
             let is_near = this.b.binary_with(BinOp::Lt, near, margin);
             let far = this.b.binary_with(BinOp::Add, near, line.workers() as u64 - 2 * margin);
@@ -107,8 +106,7 @@ impl<'e> Emitter<'e> {
         width: usize,
     ) -> Vec<Value> {
         let (line, terms) = (&self.straight().line, &self.schedule.terms);
-        let elements = self.b.constants(Ty::I64, (0..width as u64).collect());
-        let workers = self.b.binary(BinOp::Add, worker, elements);
+        let workers = self.across(worker, width as u32);
         values.extend(self.axes(&line.axes, workers));
         let mut places = FxHashMap::default();
         for (run, &base) in line.runs.iter().zip(bases).filter(|(run, _)| width > 1 && run.stride != 0) {
@@ -123,7 +121,7 @@ impl<'e> Emitter<'e> {
         })
     }
 
-    fn base(&mut self, run: &Strided, outer: &mut Values) -> Value {
+    pub(super) fn base(&mut self, run: &Strided, outer: &mut Values) -> Value {
         run.base.iter().fold(self.b.int(0), |sum, &(term, factor)| {
             let value = self.terms(&[term], outer, &mut |_, _, _| None)[0];
             let multiple = self.b.binary_with(BinOp::Mul, value, factor as u64);
@@ -133,7 +131,7 @@ impl<'e> Emitter<'e> {
 
     /// Like [`Emitter::terms`], but computes together the terms that have the same operands, such as the two
     /// ends of a comparator, so that those operands need not stay in registers.
-    fn paired_terms(
+    pub(super) fn paired_terms(
         &mut self,
         roots: &[Term],
         values: &mut Values,
@@ -186,7 +184,7 @@ impl<'e> Emitter<'e> {
     }
 
     /// Stores the rows of `width` workers from `first` on.
-    fn store_rows(&mut self, first: Value, width: usize, values: &[Value]) {
+    pub(super) fn store_rows(&mut self, first: Value, width: usize, values: &[Value]) {
         let row = values.len() / self.schedule.step(self.kernel.result()).leaves.len();
         let first = self.b.binary_with(BinOp::Mul, first, row as u64);
         let starts = (0..width as u64).map(|worker| (first, worker * row as u64)).collect_vec();
@@ -326,7 +324,7 @@ impl<'e> Emitter<'e> {
         Place { memory: Memory::Shared, index, offset: (start / ty.bytes()) as i64 + offset, mask: None }
     }
 
-    fn straight(&self) -> &'e Straight {
+    pub(super) fn straight(&self) -> &'e Straight {
         self.schedule.step(self.kernel.result()).straight.as_ref().expect("the shape is for a straight step")
     }
 

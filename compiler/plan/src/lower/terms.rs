@@ -56,6 +56,12 @@ impl<'e> Emitter<'e> {
         self.at_most(flat, last)
     }
 
+    /// `first` and the numbers after it.
+    pub(super) fn across(&mut self, first: Value, width: u32) -> Value {
+        let steps = self.b.constants(Ty::I64, (0..width.into()).collect());
+        self.b.binary(BinOp::Add, first, steps)
+    }
+
     /// `index` if it is in `0..=last`, or else `last`.
     pub(super) fn at_most(&mut self, index: Value, last: Value) -> Value {
         let (index, last) = (self.b.cast(index, Ty::U64), self.b.cast(last, Ty::U64));

@@ -11,14 +11,16 @@ mod staging;
 mod strips;
 mod turns;
 mod vector;
+mod windows;
 
 pub use rows::{Pass, Rows, array_bytes, batch_axes};
 pub use sizes::WARP_BITS;
 pub use staging::{regions, stride};
 pub use strips::{Strips, Threads, staged_bytes};
+pub use windows::Windows;
 
 use dda_analysis::Schedule;
-use dda_analysis::term::StepId;
+use dda_analysis::term::{Source, StepId};
 use dda_scalar::Ty;
 
 use crate::{Cut, Kernel, Machine, Options, Shape, Split};
@@ -54,6 +56,11 @@ fn lone_step(options: &Options, step: StepId, cut: Cut) -> Kernel {
         Machine::Gpu(_) => (threads, threads as usize),
     };
     Kernel { steps: vec![step], shape: Shape::Lanes(span), block, cut }
+}
+
+/// Whether an array is the store of a sweep, which leaves parts of it unwritten.
+fn is_partial(schedule: &Schedule, source: Source) -> bool {
+    matches!(source, Source::Step { step, .. } if schedule.step(step).sweep.is_some())
 }
 
 pub fn leaf_types(schedule: &Schedule, step: StepId) -> Vec<Ty> {

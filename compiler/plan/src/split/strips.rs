@@ -2,10 +2,10 @@
 
 use dda_analysis::Schedule;
 use dda_analysis::schedule::{Class, Step, Straight, Strided};
-use dda_analysis::term::{Op, Source, StepId};
+use dda_analysis::term::{Op, StepId};
 use dda_scalar::Ty;
 
-use super::{DEFAULT_BLOCK, leaf_types};
+use super::{DEFAULT_BLOCK, is_partial, leaf_types, windows};
 use crate::{CpuModel, Kernel, Machine, Options, Shape};
 
 /// About so many terms are evaluated by one block of a CPU.
@@ -46,6 +46,11 @@ pub struct Threads {
 pub fn improve(schedule: &Schedule, options: &Options, kernel: Kernel) -> Kernel {
     let (&[id], Shape::Lanes(_)) = (&kernel.steps[..], &kernel.shape) else { return kernel };
     let step = schedule.step(id);
+    if let Machine::Gpu(gpu) = options.machine
+        && let Some(windows) = windows::choose(schedule, options, gpu, step)
+    {
+        return Kernel { shape: Shape::Windows(windows), ..kernel };
+    }
     match (&step.straight, options.machine, &step.class) {
         (Some(straight), Machine::Cpu(cpu), _) => {
             Kernel { shape: Shape::Strips(strips(schedule, options, cpu, step, straight)), ..kernel }
@@ -97,8 +102,7 @@ fn threads(schedule: &Schedule, id: StepId, straight: &Straight) -> (Threads, us
     let row = straight.values.len() / step.leaves.len();
     let end_to_end = |run: &Strided| {
         let elements: usize = schedule.shape(run.source).iter().product();
-        // A sweep leaves parts of its store unwritten.
-        !matches!(run.source, Source::Step { step, .. } if schedule.step(step).sweep.is_some())
+        !is_partial(schedule, run.source)
             && (line.axes.len(), line.margin, run.base.len()) == (straight.axes, 0, 0)
             && (3..=2 * run.loads.len() as i64).contains(&run.stride)
             && run.loads.iter().all(|(offset, _)| (0..run.stride).contains(offset))

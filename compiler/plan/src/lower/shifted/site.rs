@@ -141,10 +141,4 @@ impl Emitter<'_> {
         index.last_mut().into_iter().for_each(|last| *last = self.across(*last, width));
         index
     }
-
-    /// `first` and the numbers after it.
-    pub(super) fn across(&mut self, first: Value, width: u32) -> Value {
-        let steps = self.b.constants(Ty::I64, (0..width.into()).collect());
-        self.b.binary(BinOp::Add, first, steps)
-    }
 }

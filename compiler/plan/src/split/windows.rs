@@ -1,0 +1,65 @@
+//! Comprehensions whose lanes read overlapping windows, on a GPU: a thread takes several adjacent lanes.
+//!
+//! Its lanes share their loads and the arithmetic of their indices, and move whole vectors where those are
+//! aligned. The lanes near the ends of a line, where clamps and guards do not fold away, get a thread each.
+
+use dda_analysis::Schedule;
+use dda_analysis::schedule::Step;
+use dda_analysis::term::Op;
+use dda_scalar::Ty;
+
+use super::is_partial;
+use crate::{GpuModel, Options};
+
+/// The most lanes in a thread, and the most bytes that they take of one array.
+const MOST_LANES: usize = 8;
+const MOST_BYTES: usize = 16;
+
+/// The most terms that a thread evaluates, over all its lanes.
+const MOST_TERMS: usize = 2400;
+
+/// With fewer lanes than this for each multiprocessor, short threads finish sooner.
+const BUSY: usize = 4096;
+
+/// The threads of all the lines' insides come first, and then those of their margins.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Windows {
+    /// The lanes in a line, in a thread of its inside, and in each of its margins. `width` divides the others.
+    pub len: usize,
+    pub width: usize,
+    pub margin: usize,
+}
+
+impl Windows {
+    /// The threads that the inside of one line takes.
+    pub fn vectors(&self) -> usize {
+        (self.len - 2 * self.margin) / self.width
+    }
+
+    pub fn threads(&self, lanes: usize) -> usize {
+        lanes / self.len * (self.vectors() + 2 * self.margin)
+    }
+}
+
+pub fn choose(schedule: &Schedule, options: &Options, gpu: GpuModel, step: &Step) -> Option<Windows> {
+    let straight = step.straight.as_ref().filter(|it| it.axes == step.axes.len() && step.sweep.is_none())?;
+    let (terms, line) = (&schedule.terms, &straight.line);
+    let all = terms.subterms(&line.values);
+    let suits = line
+        .runs
+        .iter()
+        .all(|run| (0..=1).contains(&run.stride) && !is_partial(schedule, run.source))
+        && line.runs.iter().any(|run| run.stride == 1 && run.loads.len() > 1)
+        && all.iter().all(|&term| terms.node(term).op != Op::Fold)
+        && step.leaves.iter().all(|&leaf| terms.ty(leaf) != Ty::Bool)
+        && schedule.inputs.iter().chain(&schedule.outputs).all(|(scalar, _)| scalar.complex_part().is_none());
+
+    let moved = line.runs.iter().map(|run| run.loads[0].1).chain(step.leaves.iter().copied());
+    let widest = moved.map(|term| terms.ty(term).bytes()).max()?;
+    let busy = step.lanes() >= BUSY * gpu.multiprocessors as usize;
+    let wanted = options.register_bits.map_or(if busy { MOST_LANES } else { 1 }, |bits| 1 << bits);
+    let (len, most) = (line.workers(), wanted.min(MOST_BYTES / widest).min(MOST_TERMS / all.len()));
+    let width = 1 << most.checked_ilog2()?.min(len.trailing_zeros());
+    let margin = line.margin.next_multiple_of(width);
+    (suits && width > 1 && 4 * margin < len).then_some(Windows { len, width, margin })
+}

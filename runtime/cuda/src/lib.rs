@@ -7,6 +7,7 @@ mod buffer;
 mod code;
 mod device;
 mod driver;
+mod event;
 mod kernels;
 mod launcher;
 mod pinned;
@@ -16,8 +17,9 @@ mod stream;
 
 pub use buffer::{DeviceBuffer, DeviceSpan};
 pub use device::{Device, Limits};
+pub use event::Event;
 pub use kernels::Kernels;
 pub use launcher::Launcher;
-pub use pinned::{Event, Pinned};
+pub use pinned::Pinned;
 pub use runner::Runner;
 pub use stream::Stream;

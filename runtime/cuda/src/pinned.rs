@@ -1,16 +1,14 @@
-//! Pinned host memory, which the GPU can copy to and from while the host works, and events.
+//! Pinned host memory, which the GPU can copy to and from while the host works.
 
 use std::ffi::c_void;
 use std::ops::Range;
 use std::slice;
-use std::time::Duration;
 
-use cudarc::driver::result::{self, event};
-use cudarc::driver::{DriverError, sys};
+use cudarc::driver::{DriverError, result, sys};
 use dda_abi::RunError;
 
 use crate::driver::{Doing, Owned};
-use crate::{Device, DeviceBuffer, Stream};
+use crate::{Device, DeviceBuffer, Event, Stream};
 
 /// Host memory that stays where it is.
 pub struct Pinned {
@@ -19,9 +17,6 @@ pub struct Pinned {
     /// Follows the last copy that was queued.
     copied: Event,
 }
-
-/// A point in a stream's work.
-pub struct Event(Owned<sys::CUevent>);
 
 impl Device {
     /// Zeroed memory.
@@ -40,13 +35,6 @@ impl Device {
             Owned::new(&self.context, start, result::free_host)
         };
         Ok(Pinned { memory, len, copied })
-    }
-
-    pub fn event(&self) -> Result<Event, RunError> {
-        let _caller = self.enter()?;
-        let handle = event::create(sys::CUevent_flags::CU_EVENT_DEFAULT).doing("making an event")?;
-        // SAFETY: the event has just been made in this context.
-        Ok(Event(unsafe { Owned::new(&self.context, handle, event::destroy) }))
     }
 }
 
@@ -115,31 +103,5 @@ impl Drop for Pinned {
     fn drop(&mut self) {
         // This fails only after an error that has ended every copy.
         self.copied.wait().ok();
-    }
-}
-
-impl Event {
-    /// Puts it after all that is queued on the stream.
-    pub fn record(&self, stream: &Stream) -> Result<(), RunError> {
-        let _caller = self.0.enter().doing("taking a thread's calls")?;
-        // SAFETY: the event and the stream are live.
-        unsafe { event::record(self.0.handle, stream.handle) }.doing("recording an event")
-    }
-
-    /// Returns at once if it has never been recorded.
-    pub fn wait(&self) -> Result<(), RunError> {
-        let _caller = self.0.enter().doing("taking a thread's calls")?;
-        // SAFETY: the event is live.
-        unsafe { event::synchronize(self.0.handle) }.doing("running what was queued")
-    }
-
-    /// Waits for it, and gives the device's time from an earlier event of its stream.
-    pub fn since(&self, earlier: &Event) -> Result<Duration, RunError> {
-        let _caller = self.0.enter().doing("taking a thread's calls")?;
-        self.wait()?;
-        // SAFETY: both events are live.
-        let milliseconds =
-            unsafe { event::elapsed(earlier.0.handle, self.0.handle) }.doing("timing its work")?;
-        Ok(Duration::try_from_secs_f32(milliseconds / 1e3).unwrap_or_default())
     }
 }

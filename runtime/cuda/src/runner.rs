@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use cudarc::driver::result::{self, event, graph, stream};
-use cudarc::driver::{DriverError, sys};
+use cudarc::driver::result::{graph, stream};
+use cudarc::driver::sys;
 use dda_abi::{BufferId, Launch, LaunchPlan, NO_FAULT, Role, RunError, Tensor};
 
-use crate::Device;
 use crate::code::Code;
 use crate::driver::{Doing, Owned};
+use crate::{Device, DeviceBuffer, Event, Stream};
 
 /// A graph of more launches than this takes longer to build than it saves.
 const MOST_GRAPH_LAUNCHES: u64 = 1 << 13;
@@ -23,11 +23,11 @@ pub struct Runner {
     /// The launches between the two events, unless they are too many.
     graph: Option<Owned<sys::CUgraphExec>>,
     code: Code,
-    stream: Owned<sys::CUstream>,
-    events: [Owned<sys::CUevent>; 2],
+    stream: Stream,
+    events: [Event; 2],
     /// Where each buffer starts. A pair in place has one address.
     addresses: Vec<sys::CUdeviceptr>,
-    _memory: Vec<Owned<sys::CUdeviceptr>>,
+    memory: Vec<DeviceBuffer>,
 }
 
 impl Runner {
@@ -40,29 +40,21 @@ impl Runner {
     pub unsafe fn new(device: &Device, plan: &LaunchPlan, ptx: &str) -> Result<Runner, RunError> {
         plan.entries.iter().try_for_each(|entry| device.limits().admit(entry))?;
         device.bind()?;
-        let context = &device.context;
         let code = Code::load(device, ptx, &plan.entries)?;
         let memory = allocate(device, plan)?;
-        let new_event = || {
-            let event = event::create(sys::CUevent_flags::CU_EVENT_DEFAULT).doing("making an event")?;
-            // SAFETY: the event has just been made in this context.
-            Ok::<_, RunError>(unsafe { Owned::new(context, event, event::destroy) })
-        };
-        let stream = stream::create(stream::StreamKind::NonBlocking).doing("making a stream")?;
         let mut runner = Runner {
             device: device.clone(),
             plan: plan.clone(),
             graph: None,
             code,
-            // SAFETY: the stream has just been made in this context.
-            stream: unsafe { Owned::new(context, stream, stream::destroy) },
-            events: [new_event()?, new_event()?],
-            addresses: (0..plan.buffers.len()).map(|id| memory[home(plan, id)].handle).collect(),
-            _memory: memory,
+            stream: device.stream()?,
+            events: [device.event()?, device.event()?],
+            addresses: (0..plan.buffers.len()).map(|id| memory[home(plan, id)].span().address).collect(),
+            memory,
         };
         for (id, buffer) in plan.buffers.iter().enumerate() {
             if let Role::Table(contents) = &buffer.role {
-                runner.upload(BufferId(id), contents)?;
+                runner.memory[id].write(contents, &runner.stream)?;
             }
         }
         let launches = plan.launches.iter().fold(0u64, |sum, launch| sum.saturating_add(launch.repeat));
@@ -71,7 +63,7 @@ impl Runner {
             .iter()
             .any(|launch| launch.repeat > MOST_UNWATCHED_TURNS && plan.watch(launch).is_some());
         if (1..=MOST_GRAPH_LAUNCHES).contains(&launches) && !waits {
-            runner.graph = Some(runner.capture().doing("building a graph of the launches")?);
+            runner.graph = Some(runner.capture()?);
         }
         Ok(runner)
     }
@@ -79,85 +71,87 @@ impl Runner {
     /// Copies the inputs to the device. A run may overwrite them, so each run needs this first.
     pub fn load(&mut self, inputs: &[Tensor]) -> Result<(), RunError> {
         self.plan.check_inputs(inputs)?;
-        self.device.bind()?;
-        self.plan.inputs.iter().zip(inputs).try_for_each(|(&id, input)| self.upload(id, input.bytes()))
+        let mut inputs = self.plan.inputs.iter().zip(inputs);
+        inputs.try_for_each(|(id, input)| self.memory[id.0].write(input.bytes(), &self.stream))
     }
 
     /// Makes every launch and waits for the last. The time is the device's own, from first to last.
     pub fn run(&mut self) -> Result<Duration, RunError> {
         self.device.bind()?;
-        self.statuses().try_for_each(|id| self.upload(id, &NO_FAULT.to_le_bytes()))?;
-        self.plan.watches().try_for_each(|(id, _)| self.upload(id, &u64::MAX.to_le_bytes()))?;
+        let Runner { plan, memory, stream, .. } = self;
+        statuses(plan).try_for_each(|id| memory[id.0].write(&[NO_FAULT], stream))?;
+        plan.watches().try_for_each(|(id, _)| memory[id.0].write(&[u64::MAX], stream))?;
         let queued = match &self.graph {
             // SAFETY: the graph, and all that it refers to, live as long as the runner.
-            Some(graph) => unsafe { graph::launch(graph.handle, self.stream.handle) },
-            None => self.queue(sys::CUevent_record_flags::CU_EVENT_RECORD_DEFAULT),
+            Some(graph) => {
+                unsafe { graph::launch(graph.handle, self.stream.handle) }.doing("launching the kernels")
+            }
+            None => self.queue(Event::record),
         };
-        queued.and(self.wait()).doing("running the kernels")?;
-        for id in self.statuses() {
-            let word = self.word(id).doing("returning data")?;
+        queued.and(self.stream.wait())?;
+        for id in statuses(&self.plan) {
+            let word = self.word(id)?;
             if word != NO_FAULT {
                 return Err(RunError::Fault(word));
             }
         }
-        // SAFETY: both events are live, and have been recorded.
-        let milliseconds = unsafe { event::elapsed(self.events[0].handle, self.events[1].handle) };
-        Ok(Duration::try_from_secs_f32(milliseconds.doing("timing the kernels")? / 1e3).unwrap_or_default())
+        self.events[1].since(&self.events[0])
     }
 
     /// Copies the result of the last run from the device.
     pub fn outputs(&self) -> Result<Vec<Tensor>, RunError> {
-        self.device.bind()?;
         let fetch = |&id: &BufferId| {
             let buffer = &self.plan.buffers[id.0];
             let mut output = Tensor::zeroed(buffer.scalar, buffer.shape.clone())?;
-            self.download(id, output.bytes_mut()).map(|()| output)
+            self.memory[home(&self.plan, id.0)].read(output.bytes_mut(), &self.stream).map(|()| output)
         };
         self.plan.outputs.iter().map(fetch).collect()
     }
 
     /// The steps that the last run left out, having reached a fixed point.
     pub fn skipped_steps(&self) -> Result<u64, RunError> {
-        self.device.bind()?;
-        self.plan.watches().map(|(id, watch)| Ok(watch.skipped(self.word(id).doing("returning data")?))).sum()
+        self.plan.watches().map(|(id, watch)| Ok(watch.skipped(self.word(id)?))).sum()
     }
 
     /// The events are nodes of the graph, so the time that the host takes to launch it is not counted.
-    fn capture(&self) -> Result<Owned<sys::CUgraphExec>, DriverError> {
+    fn capture(&self) -> Result<Owned<sys::CUgraphExec>, RunError> {
         let (context, stream) = (&self.device.context, self.stream.handle);
+        let (mode, building) = (
+            sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL,
+            "building a graph of the launches",
+        );
         // SAFETY: the stream is live and this runner's alone. The capture ends whether or not the
         // launches were accepted, and each handle is owned from the call that makes it.
         let executable = unsafe {
-            stream::begin_capture(stream, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
-            let queued = self.queue(sys::CUevent_record_flags::CU_EVENT_RECORD_EXTERNAL);
+            stream::begin_capture(stream, mode).doing(building)?;
+            let queued = self.queue(Event::record_in_graph);
             let captured =
                 stream::end_capture(stream).map(|graph| Owned::new(context, graph, graph::destroy));
-            let captured = queued.and(captured)?;
-            let executable = graph::instantiate(captured.handle, sys::CUgraphInstantiate_flags(0))?;
-            Owned::new(context, executable, graph::exec_destroy)
+            let captured = queued.and(captured.doing(building))?;
+            let executable = graph::instantiate(captured.handle, sys::CUgraphInstantiate_flags(0));
+            Owned::new(context, executable.doing(building)?, graph::exec_destroy)
         };
         // SAFETY: the graph and the stream are live.
-        unsafe { graph::upload(executable.handle, stream) }?;
-        self.wait().map(|()| executable)
+        unsafe { graph::upload(executable.handle, stream) }.doing(building)?;
+        self.stream.wait().map(|()| executable)
     }
 
     /// Queues the launches between the two events.
-    fn queue(&self, flags: sys::CUevent_record_flags) -> Result<(), DriverError> {
-        let stream = self.stream.handle;
-        // SAFETY: the events and the stream are live.
-        unsafe {
-            sys::cuEventRecordWithFlags(self.events[0].handle, stream, flags as u32).result()?;
-            self.plan.launches.iter().try_for_each(|launch| self.queue_turns(launch))?;
-            sys::cuEventRecordWithFlags(self.events[1].handle, stream, flags as u32).result()
-        }
+    fn queue(&self, record: fn(&Event, &Stream) -> Result<(), RunError>) -> Result<(), RunError> {
+        record(&self.events[0], &self.stream)?;
+        self.plan.launches.iter().try_for_each(|launch| self.queue_turns(launch))?;
+        record(&self.events[1], &self.stream)
     }
 
     /// Each part is four times as long as the last, so the device is seldom kept waiting for the host.
     /// Turns that were queued past a fixed point see that for themselves, and end at once.
-    fn queue_turns(&self, launch: &Launch) -> Result<(), DriverError> {
-        // SAFETY: the stream and the buffers are live, and the caller of `new` vouched that the launches
-        // fit the kernels.
-        let queue = |turns| unsafe { self.code.queue(launch, turns, &self.addresses, self.stream.handle) };
+    fn queue_turns(&self, launch: &Launch) -> Result<(), RunError> {
+        let queue = |turns| {
+            // SAFETY: the stream and the buffers are live, and the caller of `new` vouched that the launches
+            // fit the kernels.
+            unsafe { self.code.queue(launch, turns, &self.addresses, self.stream.handle) }
+                .doing("launching a kernel")
+        };
         let mut next = 0;
         if let Some((id, watch)) = self.plan.watch(launch) {
             while launch.repeat - next > MOST_UNWATCHED_TURNS.max(3 * next) {
@@ -170,41 +164,14 @@ impl Runner {
     }
 
     /// A buffer of one `u64`, once all that is queued has run.
-    fn word(&self, id: BufferId) -> Result<u64, DriverError> {
+    fn word(&self, id: BufferId) -> Result<u64, RunError> {
         let mut word = [0];
-        // SAFETY: the buffer is as large, and the word stays borrowed until the copy has ended.
-        let queued =
-            unsafe { result::memcpy_dtoh_async(&mut word, self.addresses[id.0], self.stream.handle) };
-        queued.and(self.wait()).map(|()| word[0])
+        self.memory[id.0].read(&mut word, &self.stream).map(|()| word[0])
     }
+}
 
-    fn upload(&self, id: BufferId, bytes: &[u8]) -> Result<(), RunError> {
-        if bytes.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the bytes are as many as the buffer's, and stay borrowed until the copy has ended.
-        let queued = unsafe { result::memcpy_htod_async(self.addresses[id.0], bytes, self.stream.handle) };
-        queued.and(self.wait()).doing("receiving data")
-    }
-
-    fn download(&self, id: BufferId, bytes: &mut [u8]) -> Result<(), RunError> {
-        if bytes.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the bytes are as many as the buffer's, and stay borrowed until the copy has ended.
-        let queued = unsafe { result::memcpy_dtoh_async(bytes, self.addresses[id.0], self.stream.handle) };
-        queued.and(self.wait()).doing("returning data")
-    }
-
-    /// Waits for all that is queued. An error in a kernel shows here, not where it was launched.
-    fn wait(&self) -> Result<(), DriverError> {
-        // SAFETY: the stream is live.
-        unsafe { stream::synchronize(self.stream.handle) }
-    }
-
-    fn statuses(&self) -> impl Iterator<Item = BufferId> {
-        (0..self.plan.buffers.len()).filter(|&id| self.plan.buffers[id].role == Role::Status).map(BufferId)
-    }
+fn statuses(plan: &LaunchPlan) -> impl Iterator<Item = BufferId> {
+    (0..plan.buffers.len()).filter(|&id| plan.buffers[id].role == Role::Status).map(BufferId)
 }
 
 /// The buffer whose memory holds this one: the input that it replaces, or itself.
@@ -213,9 +180,8 @@ fn home(plan: &LaunchPlan, id: usize) -> usize {
 }
 
 /// One allocation a buffer, so that a memory checker sees each one's end.
-fn allocate(device: &Device, plan: &LaunchPlan) -> Result<Vec<Owned<sys::CUdeviceptr>>, RunError> {
-    // The driver refuses to allocate nothing.
-    let mut sizes = vec![1; plan.buffers.len()];
+fn allocate(device: &Device, plan: &LaunchPlan) -> Result<Vec<DeviceBuffer>, RunError> {
+    let mut sizes = vec![0; plan.buffers.len()];
     for (id, buffer) in plan.buffers.iter().enumerate() {
         let size = &mut sizes[home(plan, id)];
         *size = buffer.bytes().max(*size);
@@ -226,12 +192,8 @@ fn allocate(device: &Device, plan: &LaunchPlan) -> Result<Vec<Owned<sys::CUdevic
     if needed > free {
         return Err(too_much);
     }
-    // SAFETY: the memory is only ever used by the device, and is owned from the call that makes it.
-    let allocate = |size| unsafe {
-        result::malloc_sync(size).map(|at| Owned::new(&device.context, at, result::free_sync))
-    };
-    match sizes.into_iter().map(allocate).collect() {
-        Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Err(too_much),
-        allocated => allocated.doing("allocating memory"),
+    match sizes.into_iter().map(|size| device.allocate(size)).collect() {
+        Err(RunError::DeviceMemory { .. }) => Err(too_much),
+        allocated => allocated,
     }
 }

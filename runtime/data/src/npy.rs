@@ -60,6 +60,28 @@ fn code(scalar: Scalar) -> String {
     format!("{kind}{}", scalar.bytes())
 }
 
+/// NumPy writes the code, but the format allows a type's letter or its full name too.
+fn is_named(scalar: Scalar, name: &str) -> bool {
+    let others = match scalar {
+        Scalar::Bool => ["?", "bool"],
+        Scalar::I8 => ["b", "int8"],
+        Scalar::I16 => ["h", "int16"],
+        Scalar::I32 => ["i", "int32"],
+        Scalar::I64 => ["q", "int64"],
+        Scalar::U8 => ["B", "uint8"],
+        Scalar::U16 => ["H", "uint16"],
+        Scalar::U32 => ["I", "uint32"],
+        Scalar::U64 => ["Q", "uint64"],
+        Scalar::F16 => ["e", "float16"],
+        Scalar::BF16 => ["E", "bfloat16"],
+        Scalar::F32 => ["f", "float32"],
+        Scalar::F64 => ["d", "float64"],
+        Scalar::C64 => ["F", "complex64"],
+        Scalar::C128 => ["D", "complex128"],
+    };
+    name == code(scalar) || others.contains(&name)
+}
+
 pub struct Header {
     pub scalar: Scalar,
     pub big_endian: bool,
@@ -100,12 +122,12 @@ impl Header {
         let (descr, column_major, shape) = fields(String::from_utf8_lossy(&text).trim())
             .ok_or_else(|| invalid("the .npy header is damaged"))?;
         let name = descr.trim_start_matches(['<', '>', '|', '=']);
-        let scalar = Scalar::ALL.into_iter().find(|&scalar| code(scalar) == name).ok_or_else(|| {
+        let scalar = Scalar::ALL.into_iter().find(|&scalar| is_named(scalar, name)).ok_or_else(|| {
             let what = match name.chars().next() {
                 Some('O') => "Python objects",
                 Some('S' | 'U') => "strings",
                 Some('M' | 'm') => "dates or times",
-                Some('f' | 'c') => "extended-precision numbers",
+                _ if ["f12", "f16", "c24", "c32", "g", "G"].contains(&name) => "extended-precision numbers",
                 _ => "values of an unknown type",
             };
             invalid(&format!("the file holds {what} ({descr:?}); convert it with `astype` before saving"))
@@ -116,7 +138,11 @@ impl Header {
 
 /// The header's `descr`, `fortran_order` and `shape`.
 fn fields(header: &str) -> Option<(String, bool, Vec<usize>)> {
-    let header: Value = header.parse().ok()?;
+    // Python 2 wrote a length as `3L`.
+    let pieces = header.split_inclusive('L').map(|piece| {
+        piece.strip_suffix('L').filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit())).unwrap_or(piece)
+    });
+    let header: Value = pieces.collect::<String>().parse().ok()?;
     let field = |name: &str| {
         let named = |(key, _): &&(Value, Value)| key.as_string().is_some_and(|key| key == name);
         Some(&header.as_dict()?.iter().find(named)?.1)

@@ -26,6 +26,13 @@ fn every_version_byte_order_and_memory_order() {
 }
 
 #[test]
+fn headers_of_python_2_and_of_other_writers() {
+    for (descr, shape) in [("'<i2'", "(1L, 2L)"), ("'int16'", "(1, 2)"), ("\"<h\"", "(1,2,)")] {
+        assert_eq!(text(&load(&npy(1, descr, "False", shape, &[1, 0, 2, 0])).unwrap()), "1 2");
+    }
+}
+
+#[test]
 fn every_type_and_shape_reads_back() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.npy");

@@ -156,3 +156,15 @@ fn a_cpu_sorts_short_rows_one_to_each_element_of_a_vector() {
         assert!(shown.contains(vector), "on {cpu}: {shown}");
     }
 }
+
+#[test]
+fn a_gpu_kernel_has_room_for_only_so_many_arrays() {
+    let row = format!("[({}); 4]", ["i32"; 170].join(", "));
+    let sum = Vec::from_iter((0..170).map(|k| format!("a[i].{k} * b[i].{k} * c[i].{k}"))).join(", ");
+    let program =
+        parse(&format!("compute main(a: {row}, b: {row}, c: {row}) -> {row} {{ [({sum}) for i in 0..4] }}"));
+    let summary =
+        |target| plan(&program, None, &[], None, &Options { target, ..Options::default() }).summary();
+    assert!(matches!(summary(Target::Sim), Err(Error::Usage(why)) if why.contains("680 arrays")));
+    assert!(summary(Target::Cpu).is_ok());
+}

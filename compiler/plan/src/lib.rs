@@ -29,6 +29,9 @@ pub use trapezoid::{Extent, Facts, Known, Rounds, Trapezoid, Turn};
 use dda_analysis::Schedule;
 use dda_ir::Module;
 
+/// A GPU kernel's parameters may take 4 KiB. Each buffer's takes 8 bytes, and a few more follow.
+const MOST_GPU_BUFFERS: usize = 500;
+
 pub struct Compiled {
     pub plan: Plan,
     pub module: Module,
@@ -43,15 +46,22 @@ pub enum Error {
     Setting { name: &'static str, value: u32, least: u32, most: u32 },
     #[error("a launch of {grid} blocks cannot run: the limit is 2147483647; use a larger block")]
     Grid { grid: u64 },
+    #[error("a kernel would read and write {count} arrays: a GPU's limit is {MOST_GPU_BUFFERS}")]
+    Buffers { count: usize },
 }
 
 pub fn compile(schedule: &Schedule, options: &Options) -> Result<Compiled, Error> {
     let plan = plan(schedule, options)?;
     let module = lower(schedule, &plan);
-    match module.plan.launches.iter().find(|launch| launch.grid > i32::MAX as u64) {
-        Some(launch) => Err(Error::Grid { grid: launch.grid }),
-        None => Ok(Compiled { plan, module }),
+    for launch in &module.plan.launches {
+        if launch.grid > i32::MAX as u64 {
+            return Err(Error::Grid { grid: launch.grid });
+        }
+        if matches!(options.machine, Machine::Gpu(_)) && launch.buffers.len() > MOST_GPU_BUFFERS {
+            return Err(Error::Buffers { count: launch.buffers.len() });
+        }
     }
+    Ok(Compiled { plan, module })
 }
 
 pub fn plan(schedule: &Schedule, options: &Options) -> Result<Plan, Error> {

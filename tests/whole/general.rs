@@ -43,3 +43,17 @@ fn a_block_takes_short_rows_through_every_turn() {
         assert_eq!((report.kernels[0].steps, report.kernels[0].repeat), (turns, 1), "{report}");
     }
 }
+
+#[test]
+fn a_wavefront_has_no_lane_for_each_of_many_rows() {
+    let (program, mut random) = (load(path("general.dda")), Rng::with_seed(2));
+    for (down, embed) in [(1, None), (-1, None), (1, Some("by_rows"))] {
+        let choices =
+            [Target::Sim, Target::Cpu].map(|target| Options { embed: embed.map(Into::into), ..on(target) });
+        let sizes = [("n", 400), ("down", down)];
+        let report = plan(&program, Some("diffuse"), &sizes, None, &choices[0]).summary().unwrap().report;
+        let sweep = &report.kernels[0];
+        assert!(sweep.steps as u64 * sweep.repeat <= 802 && report.scratch_bytes < 16 << 10, "{report}");
+        agrees(&program, "diffuse", &sizes, &[keys(&mut random, Scalar::U32, &[2, 400])], choices);
+    }
+}

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bit_linear;
+mod code_size;
 mod corpus;
 mod embeddings;
 mod general;

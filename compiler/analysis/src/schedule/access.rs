@@ -49,7 +49,7 @@ impl Scheduler {
     }
 
     /// The dimensions that the masks of a step span.
-    fn dimensions(&self, step: &Step) -> u32 {
+    pub(super) fn dimensions(&self, step: &Step) -> u32 {
         let terms = &self.schedule.terms;
         let mask = |term| if let Op::Lane(_, mask) = terms.node(term).op { Some(mask) } else { None };
         Subspace::spanned_by(terms.subterms(&step.leaves).into_iter().filter_map(mask)).dimensions()
@@ -132,7 +132,7 @@ impl Scheduler {
         care: Term,
         index: &[Term],
     ) -> Result<Pieces, &'static str> {
-        if matches!(source, Source::Step { step, .. } if self.schedule.step(step).sweep.is_some()) {
+        if self.schedule.has_holes(source) {
             return Err("it reads a repeated step");
         }
         let mut shape = self.schedule.shape(source);

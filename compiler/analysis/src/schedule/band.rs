@@ -9,6 +9,7 @@ use dda_scalar::{BinOp, Ty, UnOp};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::layers::Budget;
 use super::stencil::{Folding, rank};
 use super::{Bound, Class, Home, Reach, Result, Run, Schedule, Scheduler, Stencil, Step, Sweep, Tap};
 use crate::instance::{Axis, OnDda, Sink};
@@ -74,7 +75,7 @@ impl Scheduler {
             return Ok(None);
         }
         let swept = self.schedule.steps.split_off(first);
-        let layers = self.layers(on, wanted, usize::MAX)?.filter(|_| {
+        let layers = self.layers(on, wanted, Budget::UNLIMITED)?.filter(|_| {
             let loose =
                 (first..self.schedule.steps.len()).map(StepId).filter(|&id| self.is_loose(id)).collect_vec();
             !loose.is_empty() && loose.into_iter().all(|id| self.link(id).is_some())

@@ -46,7 +46,7 @@ impl Scheduler {
     fn permutation(&mut self, step: &Step, load: Term) -> Option<(Matrix, u64)> {
         let node = self.schedule.terms.node(load).clone();
         let source = match node.op {
-            Op::Load(Source::Step { step, .. }) if self.schedule.step(step).sweep.is_some() => return None,
+            Op::Load(source) if self.schedule.has_holes(source) => return None,
             Op::Load(source @ (Source::Input { .. } | Source::Step { .. })) => source,
             _ => return None,
         };

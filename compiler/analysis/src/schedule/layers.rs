@@ -9,17 +9,20 @@ use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashMap;
 
-use super::{Class, Points, Request, Result, Scheduler, Step};
+use super::{Class, MOST_WEIGHT, Points, Request, Result, Scheduler, Step};
 use crate::gf2::Matrix;
 use crate::instance::{Axis, OnDda, Sink, check_lanes};
 use crate::logic::Prover;
 use crate::term::{Op, Source, StepId, Term, Terms};
 
 /// So many steps that cannot share a kernel with the one before are still quick to compile.
-pub(super) const FEW_LOOSE: usize = 32;
+const FEW_LOOSE: usize = 32;
 
 /// So many terms, over all the steps, are still quick to compile once for each register.
 const MOST_TERMS: usize = 1 << 12;
+
+/// A step whose masks span more dimensions is not run in registers.
+const MOST_TIED: u32 = 4;
 
 /// The most values of the fixed coordinates that are tried, and the most that may have points.
 const MOST_TRIED: usize = 1 << 12;
@@ -56,23 +59,39 @@ pub(super) struct Renaming {
     pub offset: u64,
 }
 
+/// How much code the layers may take, before another way is tried.
+#[derive(Clone, Copy)]
+pub(super) struct Budget {
+    /// The steps that need a kernel of their own.
+    loose: usize,
+    /// The weight of all steps but comparators, with a copy of each for every lane that it ties to one thread.
+    weight: usize,
+}
+
+impl Budget {
+    pub const ONE_CHAIN: Budget = Budget { loose: 1, weight: MOST_WEIGHT };
+    pub const FEW_KERNELS: Budget = Budget { loose: FEW_LOOSE, weight: MOST_WEIGHT };
+    pub const MANY_KERNELS: Budget = Budget { loose: usize::MAX, weight: MOST_WEIGHT };
+    pub const UNLIMITED: Budget = Budget { loose: usize::MAX, weight: usize::MAX };
+}
+
 /// On what terms layers are accepted.
 #[derive(Clone, Copy)]
 enum Attempt {
     /// Every step must be bit-linear.
     Strict { padded: bool },
-    /// At most so many may need a kernel of their own.
-    Loose(usize),
+    /// Some may need a kernel of their own.
+    Loose,
 }
 
 impl Scheduler {
     /// `wanted` holds the coordinates at which later stages read. `None` if no choice of coordinates
-    /// gives layers, or more than `most_loose` of them need a kernel of their own.
+    /// gives layers, or they are over the budget.
     pub(super) fn layers(
         &mut self,
         on: &OnDda,
         wanted: &[Vec<Term>],
-        most_loose: usize,
+        budget: Budget,
     ) -> Result<Option<Layers>> {
         let lens = self.bounding_box(on);
         let count = |fixed: &Vec<bool>| pick(fixed, true, &lens).iter().product::<usize>();
@@ -87,12 +106,10 @@ impl Scheduler {
                     layer.axes[on.batch.len()..].last().is_some_and(|axis| !axis.len.is_power_of_two())
                 };
                 let strict = [false, true].map(|padded| Attempt::Strict { padded });
-                let attempts = strict
-                    .into_iter()
-                    .filter(|_| order.iter().all(ragged))
-                    .chain([Attempt::Loose(most_loose)]);
+                let attempts =
+                    strict.into_iter().filter(|_| order.iter().all(ragged)).chain([Attempt::Loose]);
                 return attempts
-                    .map(|attempt| self.add_layers(on, &fixed, &order, attempt))
+                    .map(|attempt| self.add_layers(on, &fixed, &order, attempt, budget))
                     .find_map(Result::transpose)
                     .transpose();
             }
@@ -196,10 +213,11 @@ impl Scheduler {
         fixed: &[bool],
         order: &[Layer],
         attempt: Attempt,
+        budget: Budget,
     ) -> Result<Option<Layers>> {
         let mut layers = Layers { fixed: fixed.to_vec(), steps: FxHashMap::default() };
         let first = self.schedule.steps.len();
-        let (mut loose, mut size, mut previous) = (0, 0, None);
+        let (mut loose, mut size, mut weight, mut previous) = (0, 0, 0, None);
         for Layer { time, axes, starts, renaming, coords, exists, leaves } in order.iter().cloned() {
             check_lanes(axes.iter().map(|axis| axis.len), on.span)?;
             let leaves = self.refine(exists, &leaves);
@@ -217,7 +235,9 @@ impl Scheduler {
             let id = self.add_step(padded.unwrap_or(step));
             layers.steps.insert(time, (id, starts, renaming));
 
-            let listed = matches!(attempt, Attempt::Loose(2..)) && self.is_network_layer(id, order.len());
+            let listed = matches!(attempt, Attempt::Loose)
+                && budget.loose > 1
+                && self.is_network_layer(id, order.len());
             let step = self.schedule.step(id);
             let own_sources = self
                 .schedule
@@ -227,18 +247,21 @@ impl Scheduler {
                 .collect_vec();
             let general = matches!(step.class, Class::General(_));
             loose += usize::from((general && !listed) || !own_sources.iter().eq(&previous.replace(id)));
-            size += match step.class {
-                Class::BitLinear => self.schedule.terms.weight(&step.leaves),
+            let own = match step.class {
+                Class::Exchange(_) => 0,
+                Class::General(_) if listed => 0,
                 Class::Shuffled { weight, .. } => weight,
-                _ => 0,
+                _ => self.schedule.terms.weight(&step.leaves),
             };
+            size += if matches!(step.class, Class::BitLinear | Class::Shuffled { .. }) { own } else { 0 };
+            weight += if general { own } else { own << self.dimensions(step).min(MOST_TIED) };
             // Many long steps are slow to compile even in one kernel.
             loose += usize::from(size > MOST_TERMS && layers.steps.len() > FEW_LOOSE) * FEW_LOOSE;
             let refused = match attempt {
                 Attempt::Strict { .. } => (general && !own_sources.is_empty()) || loose > FEW_LOOSE,
-                Attempt::Loose(most) => loose > most,
+                Attempt::Loose => loose > budget.loose,
             };
-            if refused {
+            if refused || weight > budget.weight {
                 self.schedule.steps.truncate(first);
                 self.forget_copies(first);
                 self.copies.retain(|&(_, copy, _)| copy.0 < first);

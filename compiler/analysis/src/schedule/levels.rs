@@ -23,6 +23,12 @@ struct Arcs {
 }
 
 impl Scheduler {
+    pub(super) fn can_list(&self, on: &OnDda) -> bool {
+        let places: usize = self.bounding_box(on).iter().product();
+        places <= MOST_PLACES
+            && places.saturating_mul(self.schedule.terms.range(on.branch).count()) <= MOST_ARCS
+    }
+
     pub(super) fn levels(&mut self, on: &OnDda) -> Result<Store> {
         let lens = self.bounding_box(on);
         let ranges = on.coords.iter().map(|coord| self.schedule.terms.range(coord.var)).collect_vec();
@@ -83,9 +89,9 @@ impl Scheduler {
         let runs = runs.map(|(turns, width)| Run { turns: turns as u64, lanes: width * rows }).collect();
         let why = match on.placement {
             Some(_) => {
-                "its embedding is not by layers or a linear clock, so its points are listed by time and node"
+                "neither layers nor a linear clock suit its embedding, so its points are listed by time and node"
             }
-            None => "no coordinates or clock order its points, so they are listed by depth",
+            None => "neither layers nor a linear clock suit its points, so they are listed by depth",
         };
         self.add_sweep(on, Turn { axes, turn, runs, coords, valid, shape: lens, place, listed: true, why })
     }
@@ -136,7 +142,7 @@ impl Scheduler {
         let terms = &self.schedule.terms;
         let places: usize = ranges.iter().map(|range| range.count()).product();
         let branches = terms.range(on.branch);
-        if places > MOST_PLACES || places.saturating_mul(branches.count()) > MOST_ARCS {
+        if !self.can_list(on) {
             return Err(limit(format!("`{}` is too large to be listed point by point", on.name), on.span)
                 .note("no coordinates or clock were found that order its points, and it may have a cycle")
                 .note(format!(

@@ -54,11 +54,15 @@ use dda_syntax::{Diagnostic, Span};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use self::layers::Budget;
 use crate::instance::{Instance, OnDda, Sink, Sites, Stage, check_lanes};
 use crate::logic::Prover;
 use crate::term::{Op, Source, StepId, Term, Terms};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// Code of this [weight](Terms::weight) compiles in a few seconds.
+pub const MOST_WEIGHT: usize = 1 << 15;
 
 pub struct Schedule {
     pub terms: Terms,
@@ -182,6 +186,11 @@ impl Schedule {
         }
     }
 
+    /// Whether a load must heed its guard. A sweep writes only where it has points, and while it is read.
+    pub fn has_holes(&self, source: Source) -> bool {
+        sweep::has_holes(&self.steps, source)
+    }
+
     /// A lane that stands for nothing reads unspecified values, which might keep it in a loop for ever.
     fn stop_idle_loops(&mut self) {
         for &id in &self.order {
@@ -289,14 +298,15 @@ impl Scheduler {
         }
         // Many steps that each need a kernel of their own compile slowly, so one repeated step is better.
         let first = self.schedule.steps.len();
-        if let Some(layers) = self.layers(&on, &wanted, layers::FEW_LOOSE)? {
+        if let Some(layers) = self.layers(&on, &wanted, Budget::FEW_KERNELS)? {
             return Ok(self.sweep_instead(&on, &wanted, first).map_or(Home::Layers(layers), Home::Sweep));
         }
         if let Some(store) = self.sweep(&on, &wanted)? {
             return Ok(self.layers_instead(&on, &wanted, first)?.unwrap_or(Home::Sweep(store)));
         }
+        let budget = if self.can_list(&on) { Budget::MANY_KERNELS } else { Budget::UNLIMITED };
         if (on.placement.is_some() || self.bounding_box(&on).iter().product::<usize>() > levels::QUICK)
-            && let Some(layers) = self.layers(&on, &wanted, usize::MAX)?
+            && let Some(layers) = self.layers(&on, &wanted, budget)?
         {
             return Ok(Home::Layers(layers));
         }

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::exchange::{Comparator, MOST_LEAVES};
+use super::layers::Budget;
 use super::levels::point;
 use super::{Class, Home, Request, Result, Scheduler, Step, Straight};
 use crate::instance::{Array, Axis, OnDda, Sink, check_lanes, choose};
@@ -68,7 +69,7 @@ impl Scheduler {
         });
         let partial = (places < survey.inputs || !places.is_power_of_two()) && survey.inputs <= TINY;
         if !(tabled || partial)
-            && let Some(layers) = self.layers(on, reads, 1)?
+            && let Some(layers) = self.layers(on, reads, Budget::ONE_CHAIN)?
         {
             return Ok(Some(Home::Layers(layers)));
         }

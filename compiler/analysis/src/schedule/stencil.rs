@@ -8,6 +8,7 @@
 use dda_scalar::{BinOp, Ty, UnOp};
 use itertools::Itertools;
 
+use super::sweep::has_holes;
 use super::{Read, Scheduler};
 use crate::instance::{Axis, OnDda};
 use crate::term::{Op, Range, Source, StepId, Term, Terms};
@@ -168,7 +169,7 @@ impl Scheduler {
             let leaf = match node.op {
                 Op::Recv(leaf) if leaf >= leaves.len() => return terms.constant(node.ty, 0),
                 Op::Recv(leaf) if outcome.is_ok() => leaf,
-                Op::Load(Source::Step { step, .. }) if steps[step.0].sweep.is_some() => return term,
+                Op::Load(source) if has_holes(steps, source) => return term,
                 // Without its guard, a load is more often the same at every turn.
                 Op::Load(source) => return terms.load(source, node.ty, Term::TRUE, &node.args[1..]),
                 _ => return term,

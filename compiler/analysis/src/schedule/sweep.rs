@@ -14,6 +14,10 @@ use super::{Class, Points, Request, Result, Run, Schedule, Scheduler, Step, Swee
 use crate::instance::{Axis, OnDda, Sink, check_lanes};
 use crate::term::{Op, Source, StepId, Term, Terms};
 
+/// A wavefront that crosses a long row of lanes keeps few of them busy. With more turns than this for each
+/// point of a lane, it is the last choice.
+const MOST_TURNS_PER_POINT: usize = 128;
+
 /// Where a repeated step keeps the value of each point.
 pub(super) struct Store {
     step: StepId,
@@ -40,7 +44,8 @@ pub(super) struct Turn {
 
 /// Time as a weighted sum of the coordinates, each counted from its least value.
 struct Clock {
-    /// The coordinates that the time and the lanes determine. Their weights are those of digits.
+    /// The coordinates that the time and the lanes determine. Their weights are those of digits,
+    /// or twice that if there is only one.
     timed: Vec<bool>,
     weights: Vec<i64>,
     /// The least and the greatest sum.
@@ -51,7 +56,11 @@ struct Clock {
 impl Scheduler {
     pub(super) fn sweep(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Result<Option<Store>> {
         let lens = self.bounding_box(on);
-        let found = clocks(&lens).into_iter().find_map(|clock| {
+        let mut clocks = clocks(&lens);
+        if self.can_list(on) {
+            clocks.retain(|clock| !clock.is_sparse(&lens));
+        }
+        let found = clocks.into_iter().find_map(|clock| {
             self.follows_embedding(on, &clock.weights, &clock.timed).then_some(())?;
             Some((self.longest_wait(on, &clock)?, clock))
         });
@@ -119,7 +128,11 @@ impl Scheduler {
         let (step, skew) = (store.step, clock.skew(on.batch.len(), &lens));
         let (weights, timed, kept) = (&clock.weights, &clock.timed, kept as u64);
         let frame = Frame { step, axes: &axes, turn, kept, coords: &coords, valid, weights, timed, skew };
-        match self.stencil(on, frame) {
+        let stencil = match clock.alternates() {
+            true => Err("its wavefront is so steep that a lane has a point only at every other turn"),
+            false => self.stencil(on, frame),
+        };
+        match stencil {
             Ok(stencil) => {
                 self.schedule.steps[step.0].sweep.as_mut().expect("it is repeated").stencil = Some(stencil)
             }
@@ -242,8 +255,7 @@ fn clamp(terms: &mut Terms, value: Term, variable: Term) -> Term {
 }
 
 impl Schedule {
-    /// Keeps lanes that stand for no point from reading a repeated step, the one about to be added included.
-    /// That writes only where it has points, and other lanes may be writing. A stencil's taps touch no memory.
+    /// Keeps lanes that stand for no point from reading a source that has holes. A stencil's taps touch no memory.
     pub(super) fn guard_sweep_loads(
         &mut self,
         exists: Term,
@@ -253,7 +265,7 @@ impl Schedule {
         let Schedule { terms, steps, .. } = self;
         terms.rewrite(roots, |terms, term| match terms.node(term).op {
             Op::Load(source @ Source::Step { step, .. })
-                if Some(step) != tapped && steps.get(step.0).is_none_or(|step| step.sweep.is_some()) =>
+                if Some(step) != tapped && has_holes(steps, source) =>
             {
                 let node = terms.node(term).clone();
                 let guard = terms.and(node.args[0], exists);
@@ -262,6 +274,11 @@ impl Schedule {
             _ => term,
         })
     }
+}
+
+/// Only a sweep reads a step that is not yet among `steps`: itself.
+pub(super) fn has_holes(steps: &[Step], source: Source) -> bool {
+    matches!(source, Source::Step { step, .. } if steps.get(step.0).is_none_or(|step| step.sweep.is_some()))
 }
 
 impl Store {
@@ -282,6 +299,16 @@ impl Clock {
         let ends = || weights.iter().zip(lens).map(|(weight, &len)| weight * (len as i64 - 1));
         let (first, last) = (ends().map(|end| end.min(0)).sum(), ends().map(|end| end.max(0)).sum());
         Clock { timed, weights, first, last }
+    }
+
+    fn is_sparse(&self, lens: &[usize]) -> bool {
+        let points: usize = pick(&self.timed, true, lens).iter().product();
+        (self.last - self.first) as usize > MOST_TURNS_PER_POINT * points
+    }
+
+    /// Whether a lane has a point only at every other turn.
+    fn alternates(&self) -> bool {
+        matches!(pick(&self.timed, true, &self.weights)[..], [2 | -2])
     }
 
     /// The turn at which lane 0 has its first point.
@@ -305,9 +332,16 @@ impl Clock {
         let lanes = lanes.iter().map(|axis| axis.var).collect_vec();
         let skew = weighted(terms, &lanes, &pick(&self.timed, false, &self.weights));
         let unskewed = terms.binary(BinOp::Sub, turn, skew);
-        let number = terms.binary_with(BinOp::Sub, unskewed, self.delay(lens));
+        let mut number = terms.binary_with(BinOp::Sub, unskewed, self.delay(lens));
+        let mut valid = Term::TRUE;
+        if self.alternates() {
+            let odd = terms.binary_with(BinOp::And, number, 1);
+            valid = terms.binary_with(BinOp::Eq, odd, 0);
+            number = terms.binary_with(BinOp::Shr, number, 1);
+        }
         let count = terms.int(digits.iter().product::<usize>() as i64);
-        let valid = terms.between(Term::ZERO, number, count);
+        let inside = terms.between(Term::ZERO, number, count);
+        let valid = terms.and(valid, inside);
 
         // Where the leading digit is too large or too small, there is no such place.
         let mut values = terms.unflatten(number, &digits);
@@ -337,6 +371,7 @@ fn clocks(lens: &[usize]) -> Vec<Clock> {
     for timed in singles.chain(leading) {
         let skewed = count <= 3 && timed.iter().filter(|&&is_timed| is_timed).count() == 1;
         let options = (0..count).map(|i| match timed[i] {
+            true if skewed => vec![1, -1, 2, -2],
             true => {
                 let digit = pick(&timed[i + 1..], true, &lens[i + 1..]).iter().product::<usize>() as i64;
                 vec![digit, -digit]
@@ -344,12 +379,13 @@ fn clocks(lens: &[usize]) -> Vec<Clock> {
             false if skewed => vec![0, 1, -1, 2, -2],
             false => vec![0],
         });
-        clocks.extend(
-            options.multi_cartesian_product().map(|weights| Clock::new(timed.clone(), weights, lens)),
-        );
+        let weights =
+            options.multi_cartesian_product().filter(|all| all.iter().any(|weight| weight % 2 != 0));
+        clocks.extend(weights.map(|weights| Clock::new(timed.clone(), weights, lens)));
     }
     clocks.sort_by_key(|clock| {
-        (clock.last - clock.first, pick(&clock.timed, false, lens).iter().product::<usize>())
+        let lanes: usize = pick(&clock.timed, false, lens).iter().product();
+        (clock.last - clock.first, clock.is_sparse(lens), clock.alternates(), lanes)
     });
     clocks
 }

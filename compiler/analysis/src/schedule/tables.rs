@@ -107,10 +107,7 @@ impl Schedule {
         let kept = before & after << low;
         let flips = Some(flips & kept).filter(|flips| flips & !(mask << low) == 0)?
             << (field.trailing_zeros() - low as u32);
-        if ones & kept != 0
-            || matches!(source, Source::Step { step, .. } if self.step(step).sweep.is_some())
-            || self.shape(source).contains(&0)
-        {
+        if ones & kept != 0 || self.has_holes(source) || self.shape(source).contains(&0) {
             return None;
         }
         if rows.is_empty() {

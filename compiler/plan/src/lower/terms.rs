@@ -101,9 +101,7 @@ impl<'e> Emitter<'e> {
         if shape.contains(&0) {
             return self.b.constant(ty, 0);
         }
-        // A repeated step writes only where it has points, and some of that while this reads.
-        let partial = matches!(source, Source::Step { step, .. } if self.schedule.step(step).sweep.is_some());
-        let mask = partial.then(|| values[&args[0]]);
+        let mask = self.schedule.has_holes(source).then(|| values[&args[0]]);
         let mut index = self.position(&args[1..], &shape, values);
         let width = mask.iter().chain([&index]).map(|&value| self.b.type_of(value).width).max().unwrap_or(1);
         index = self.b.splat(index, width);

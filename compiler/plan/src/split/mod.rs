@@ -20,7 +20,7 @@ pub use strips::{Strips, Threads, staged_bytes};
 pub use windows::Windows;
 
 use dda_analysis::Schedule;
-use dda_analysis::term::{Source, StepId};
+use dda_analysis::term::StepId;
 use dda_scalar::Ty;
 
 use crate::{Cut, Kernel, Machine, Options, Shape, Split};
@@ -56,11 +56,6 @@ fn lone_step(options: &Options, step: StepId, cut: Cut) -> Kernel {
         Machine::Gpu(_) => (threads, threads as usize),
     };
     Kernel { steps: vec![step], shape: Shape::Lanes(span), block, cut }
-}
-
-/// Whether an array is the store of a sweep, which leaves parts of it unwritten.
-fn is_partial(schedule: &Schedule, source: Source) -> bool {
-    matches!(source, Source::Step { step, .. } if schedule.step(step).sweep.is_some())
 }
 
 pub fn leaf_types(schedule: &Schedule, step: StepId) -> Vec<Ty> {

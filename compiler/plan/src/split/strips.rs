@@ -5,7 +5,7 @@ use dda_analysis::schedule::{Class, Step, Straight, Strided};
 use dda_analysis::term::{Op, StepId};
 use dda_scalar::Ty;
 
-use super::{DEFAULT_BLOCK, is_partial, leaf_types, windows};
+use super::{DEFAULT_BLOCK, leaf_types, windows};
 use crate::{CpuModel, Kernel, Machine, Options, Shape};
 
 /// About so many terms are evaluated by one block of a CPU.
@@ -102,7 +102,7 @@ fn threads(schedule: &Schedule, id: StepId, straight: &Straight) -> (Threads, us
     let row = straight.values.len() / step.leaves.len();
     let end_to_end = |run: &Strided| {
         let elements: usize = schedule.shape(run.source).iter().product();
-        !is_partial(schedule, run.source)
+        !schedule.has_holes(run.source)
             && (line.axes.len(), line.margin, run.base.len()) == (straight.axes, 0, 0)
             && (3..=2 * run.loads.len() as i64).contains(&run.stride)
             && run.loads.iter().all(|(offset, _)| (0..run.stride).contains(offset))

@@ -8,7 +8,6 @@ use dda_analysis::schedule::Step;
 use dda_analysis::term::Op;
 use dda_scalar::Ty;
 
-use super::is_partial;
 use crate::{GpuModel, Options};
 
 /// The most lanes in a thread, and the most bytes that they take of one array.
@@ -45,10 +44,7 @@ pub fn choose(schedule: &Schedule, options: &Options, gpu: GpuModel, step: &Step
     let straight = step.straight.as_ref().filter(|it| it.axes == step.axes.len() && step.sweep.is_none())?;
     let (terms, line) = (&schedule.terms, &straight.line);
     let all = terms.subterms(&line.values);
-    let suits = line
-        .runs
-        .iter()
-        .all(|run| (0..=1).contains(&run.stride) && !is_partial(schedule, run.source))
+    let suits = line.runs.iter().all(|run| (0..=1).contains(&run.stride) && !schedule.has_holes(run.source))
         && line.runs.iter().any(|run| run.stride == 1 && run.loads.len() > 1)
         && all.iter().all(|&term| terms.node(term).op != Op::Fold)
         && step.leaves.iter().all(|&leaf| terms.ty(leaf) != Ty::Bool)

@@ -1,5 +1,7 @@
 //! Sizes for a CPU: its vectors, its registers and its caches.
 
+use dda_analysis::schedule::MOST_WEIGHT;
+
 use super::{Needs, Sizes};
 use crate::{CpuModel, Greater, Options};
 
@@ -20,7 +22,10 @@ impl Sizes {
         let vector = vector.min(lane_bits - needs.dropped);
         let spare = (cpu.vector_registers / 2 / needs.words).max(1).ilog2();
         let natural = if needs.span == 0 { 0 } else { spare.min(if needs.bulky { 2 } else { 4 }) };
-        let registers = options.register_bits.unwrap_or(natural).min(lane_bits - vector).max(widest);
+        // The steps are written out once for each register.
+        let affordable = (MOST_WEIGHT / needs.operations.max(1)).max(1).ilog2();
+        let registers =
+            options.register_bits.unwrap_or(natural).min(affordable).min(lane_bits - vector).max(widest);
 
         // Each bit of the batch across the vector spares some shuffles, but past the first they are worth less
         // than a tile that keeps to the first cache. Only a long vector of keys gains by stretching that.

@@ -60,6 +60,8 @@ struct Needs {
     complex: bool,
     /// Whether the steps are so long that many copies of them would compile slowly.
     bulky: bool,
+    /// The weight of the steps that are not comparators.
+    operations: usize,
     /// How many steps do arithmetic on their lanes' numbers.
     indexing: usize,
     /// The bits that the last link drops.
@@ -123,6 +125,7 @@ impl Needs {
                     .chain(&schedule.outputs)
                     .any(|(scalar, _)| scalar.complex_part().is_some()),
             bulky: operations > 1000 || indexing > 2,
+            operations,
             indexing,
             dropped: links.last().map_or(0, |link| link.dropped.count_ones()),
         }

@@ -82,8 +82,8 @@ impl Runner {
         statuses(plan).try_for_each(|id| memory[id.0].write(&[NO_FAULT], stream))?;
         plan.watches().try_for_each(|(id, _)| memory[id.0].write(&[u64::MAX], stream))?;
         let queued = match &self.graph {
-            // SAFETY: the graph, and all that it refers to, live as long as the runner.
             Some(graph) => {
+                // SAFETY: the graph, and all that it refers to, live as long as the runner.
                 unsafe { graph::launch(graph.handle, self.stream.handle) }.doing("launching the kernels")
             }
             None => self.queue(Event::record),

@@ -4,8 +4,8 @@ use dda_scalar::BinOp;
 use itertools::Itertools;
 
 use super::Scheduler;
+use super::clock::weighted;
 use super::layers::{Layer, Renaming, pick};
-use super::sweep::weighted;
 use crate::instance::{Axis, OnDda, Placement};
 use crate::term::{Term, Terms};
 

@@ -3,7 +3,7 @@
 //! The points of a DDA become steps in the first of these ways that fits:
 //! - [`small`]: a row of few points is written out as terms, which become part of whatever reads them.
 //! - [`layers`]: some coordinates name the step and the rest are lanes. Each step is analysed alone.
-//! - [`sweep`]: one step is repeated, with a linear function of the coordinates as its clock.
+//! - [`sweep`]: one step is repeated, with a linear function of the coordinates as its [`clock`].
 //! - [`levels`]: the points are listed and sorted by depth.
 //!
 //! [`access`] then finds the reads that are bit-linear, and [`exchange`] the steps that are comparators.
@@ -14,6 +14,7 @@
 
 mod access;
 mod band;
+mod clock;
 mod embedding;
 mod exchange;
 mod gather;

@@ -252,7 +252,7 @@ impl Frame<'_> {
         let gaps = gaps.collect_vec();
         let backwards = self.weights.iter().map(|weight| -weight).collect_vec();
         [
-            vec![super::sweep::weighted(terms, &gaps, &backwards)],
+            vec![super::clock::weighted(terms, &gaps, &backwards)],
             super::layers::pick(self.timed, false, &gaps),
         ]
         .concat()

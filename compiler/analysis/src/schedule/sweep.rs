@@ -8,15 +8,12 @@ use dda_scalar::BinOp;
 use itertools::Itertools;
 
 use super::band::LONG_ROW;
+use super::clock::{Clock, clocks, weighted};
 use super::layers::pick;
-use super::stencil::{Bound, Frame};
+use super::stencil::Frame;
 use super::{Class, Points, Request, Result, Run, Schedule, Scheduler, Step, Sweep};
 use crate::instance::{Axis, OnDda, Sink, check_lanes};
 use crate::term::{Op, Source, StepId, Term, Terms};
-
-/// A wavefront that crosses a long row of lanes keeps few of them busy. With more turns than this for each
-/// point of a lane, it is the last choice.
-const MOST_TURNS_PER_POINT: usize = 128;
 
 /// Where a repeated step keeps the value of each point.
 pub(super) struct Store {
@@ -40,17 +37,6 @@ pub(super) struct Turn {
     pub place: Vec<Term>,
     pub listed: bool,
     pub why: &'static str,
-}
-
-/// Time as a weighted sum of the coordinates, each counted from its least value.
-struct Clock {
-    /// The coordinates that the time and the lanes determine. Their weights are those of digits,
-    /// or twice that if there is only one.
-    timed: Vec<bool>,
-    weights: Vec<i64>,
-    /// The least and the greatest sum.
-    first: i64,
-    last: i64,
 }
 
 impl Scheduler {
@@ -292,107 +278,4 @@ impl Store {
         let guard = if request.leaf < self.leaves { request.guard } else { Term::FALSE };
         terms.load(Source::Step { step: self.step, leaf: request.leaf }, request.ty, guard, &index)
     }
-}
-
-impl Clock {
-    fn new(timed: Vec<bool>, weights: Vec<i64>, lens: &[usize]) -> Clock {
-        let ends = || weights.iter().zip(lens).map(|(weight, &len)| weight * (len as i64 - 1));
-        let (first, last) = (ends().map(|end| end.min(0)).sum(), ends().map(|end| end.max(0)).sum());
-        Clock { timed, weights, first, last }
-    }
-
-    fn is_sparse(&self, lens: &[usize]) -> bool {
-        let points: usize = pick(&self.timed, true, lens).iter().product();
-        (self.last - self.first) as usize > MOST_TURNS_PER_POINT * points
-    }
-
-    /// Whether a lane has a point only at every other turn.
-    fn alternates(&self) -> bool {
-        matches!(pick(&self.timed, true, &self.weights)[..], [2 | -2])
-    }
-
-    /// The turn at which lane 0 has its first point.
-    fn delay(&self, lens: &[usize]) -> i64 {
-        let lanes = pick(&self.timed, false, &self.weights).into_iter().zip(pick(&self.timed, false, lens));
-        lanes.map(|(weight, len)| -weight.min(0) * (len as i64 - 1)).sum()
-    }
-
-    /// The turns in which a lane has points, if those differ from lane to lane.
-    fn skew(&self, batch: usize, lens: &[usize]) -> Option<Bound> {
-        let weights = pick(&self.timed, false, &self.weights);
-        let (least, count) = (self.delay(lens), pick(&self.timed, true, lens).iter().product::<usize>());
-        let axes = std::iter::repeat_n(0, batch).chain(weights.iter().map(|weight| -weight)).collect();
-        let bound = Bound { turn: 1, axes, least, most: least + count as i64 - 1 };
-        weights.iter().any(|&weight| weight != 0).then_some(bound)
-    }
-
-    /// The offset of each coordinate at a turn and a lane, and whether the box has such a place.
-    fn invert(&self, terms: &mut Terms, turn: Term, lanes: &[Axis], lens: &[usize]) -> (Vec<Term>, Term) {
-        let (weights, digits) = (pick(&self.timed, true, &self.weights), pick(&self.timed, true, lens));
-        let lanes = lanes.iter().map(|axis| axis.var).collect_vec();
-        let skew = weighted(terms, &lanes, &pick(&self.timed, false, &self.weights));
-        let unskewed = terms.binary(BinOp::Sub, turn, skew);
-        let mut number = terms.binary_with(BinOp::Sub, unskewed, self.delay(lens));
-        let mut valid = Term::TRUE;
-        if self.alternates() {
-            let odd = terms.binary_with(BinOp::And, number, 1);
-            valid = terms.binary_with(BinOp::Eq, odd, 0);
-            number = terms.binary_with(BinOp::Shr, number, 1);
-        }
-        let count = terms.int(digits.iter().product::<usize>() as i64);
-        let inside = terms.between(Term::ZERO, number, count);
-        let valid = terms.and(valid, inside);
-
-        // Where the leading digit is too large or too small, there is no such place.
-        let mut values = terms.unflatten(number, &digits);
-        values[0] = terms.binary_with(BinOp::Div, number, digits[1..].iter().product::<usize>() as i64);
-        let timed = itertools::izip!(values, weights, digits).map(|(digit, weight, len)| {
-            let last = terms.int(len as i64 - 1);
-            if weight < 0 { terms.binary(BinOp::Sub, last, digit) } else { digit }
-        });
-        let (mut timed, mut lanes) = (timed.collect_vec().into_iter(), lanes.into_iter());
-        (
-            self.timed
-                .iter()
-                .filter_map(|&is_timed| if is_timed { timed.next() } else { lanes.next() })
-                .collect(),
-            valid,
-        )
-    }
-}
-
-/// The clocks to try, fewest turns first: one coordinate or several leading ones, counting up or down,
-/// and one coordinate with up to two others skewed against it.
-fn clocks(lens: &[usize]) -> Vec<Clock> {
-    let count = lens.len();
-    let singles = (0..count).map(|one| (0..count).map(|i| i == one).collect_vec());
-    let leading = (2..=count.min(4)).map(|some| (0..count).map(|i| i < some).collect_vec());
-    let mut clocks = Vec::new();
-    for timed in singles.chain(leading) {
-        let skewed = count <= 3 && timed.iter().filter(|&&is_timed| is_timed).count() == 1;
-        let options = (0..count).map(|i| match timed[i] {
-            true if skewed => vec![1, -1, 2, -2],
-            true => {
-                let digit = pick(&timed[i + 1..], true, &lens[i + 1..]).iter().product::<usize>() as i64;
-                vec![digit, -digit]
-            }
-            false if skewed => vec![0, 1, -1, 2, -2],
-            false => vec![0],
-        });
-        let weights =
-            options.multi_cartesian_product().filter(|all| all.iter().any(|weight| weight % 2 != 0));
-        clocks.extend(weights.map(|weights| Clock::new(timed.clone(), weights, lens)));
-    }
-    clocks.sort_by_key(|clock| {
-        let lanes: usize = pick(&clock.timed, false, lens).iter().product();
-        (clock.last - clock.first, clock.is_sparse(lens), clock.alternates(), lanes)
-    });
-    clocks
-}
-
-pub(super) fn weighted(terms: &mut Terms, values: &[Term], weights: &[i64]) -> Term {
-    values.iter().zip(weights).fold(Term::ZERO, |sum, (&value, &weight)| {
-        let part = terms.binary_with(BinOp::Mul, value, weight.abs());
-        terms.binary(if weight < 0 { BinOp::Sub } else { BinOp::Add }, sum, part)
-    })
 }

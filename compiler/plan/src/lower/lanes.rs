@@ -58,12 +58,8 @@ impl Emitter<'_> {
         let left = self.b.binary(BinOp::Sub, self.lanes, first);
         let count = self.b.binary_with(BinOp::Min, left, span as u64);
         if let Machine::Cpu(_) = self.plan.machine {
-            let (lane, end) = (self.b.variable(Ty::I64), self.b.binary(BinOp::Add, first, count));
-            self.b.begin();
-            let result = work(self, Here { first, count, lane });
-            let body = self.b.end();
-            self.b.push(Stmt::Loop { index: lane, start: first, end, carried: Vec::new(), body });
-            return result;
+            let end = self.b.binary(BinOp::Add, first, count);
+            return self.for_each(first, end, |this, lane| work(this, Here { first, count, lane }));
         }
         let thread = self.b.define(Ty::U32, Expr::Thread);
         let thread = self.b.cast(thread, Ty::I64);

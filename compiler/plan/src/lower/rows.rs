@@ -208,10 +208,7 @@ impl Emitter<'_> {
             let first = this.b.binary_with(BinOp::Mul, turn, block as u64);
             let index = this.b.binary(BinOp::Add, first, thread);
             let condition = this.b.binary_with(BinOp::Lt, index, count as u64);
-            this.b.begin();
-            body(this, index);
-            let then = this.b.end();
-            this.b.push(Stmt::If { condition, then, otherwise: Vec::new() });
+            this.branch(condition, |this| body(this, index));
         });
     }
 

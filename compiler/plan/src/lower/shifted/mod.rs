@@ -9,7 +9,7 @@ mod threads;
 
 use dda_analysis::schedule::{Stencil, Step, Sweep};
 use dda_analysis::term::{Op, Source, StepId};
-use dda_ir::{BinOp, Carried, Expr, Memory, Place, Stmt, Ty, Type, UnOp, Value};
+use dda_ir::{BinOp, Expr, Memory, Place, Stmt, Ty, Type, UnOp, Value};
 use itertools::Itertools;
 
 use super::Emitter;
@@ -412,44 +412,5 @@ impl<'e> Emitter<'e> {
     fn turn_at(&mut self, rounds: Rounds, period: Value) -> Value {
         let turns = self.b.binary_with(BinOp::Mul, period, rounds.period);
         self.b.binary_with(BinOp::Add, turns, rounds.opening)
-    }
-
-    /// A loop that carries values.
-    fn looping(
-        &mut self,
-        (start, end): (Value, Value),
-        first: State,
-        body: impl FnOnce(&mut Self, Value, State) -> State,
-    ) -> State {
-        let index = self.b.variable(Ty::I64);
-        let values = first.iter().map(|&value| self.b.variable(self.b.type_of(value))).collect_vec();
-        self.b.begin();
-        let next = body(self, index, values.clone());
-        let body = self.b.end();
-        let carried = itertools::izip!(&values, first, next).map(|(&value, first, next)| Carried {
-            value,
-            first,
-            next,
-        });
-        self.b.push(Stmt::Loop { index, start, end, carried: carried.collect(), body });
-        values
-    }
-
-    /// Changes values only if a condition holds: a loop of one turn or none.
-    fn provided(
-        &mut self,
-        condition: Value,
-        state: State,
-        body: impl FnOnce(&mut Self, State) -> State,
-    ) -> State {
-        let turns = (self.b.int(0), self.b.cast(condition, Ty::I64));
-        self.looping(turns, state, |emitter, _, state| body(emitter, state))
-    }
-
-    fn branch(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {
-        self.b.begin();
-        body(self);
-        let then = self.b.end();
-        self.b.when(condition, |b| b.extend(then));
     }
 }

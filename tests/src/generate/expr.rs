@@ -262,6 +262,8 @@ impl Scope {
                 match dice.below(3) {
                     0 if ty.is_ordered() => format!("before({a}, {b})"),
                     1 if ty.is(Scalar::is_float) && dice.one_in(3) => format!("isnan({b})"),
+                    // The root of a negative number is a NaN, which `tidy` keeps from most other comparisons.
+                    1 if ty.is(Scalar::is_float) => format!("({a} {} sqrt({b}))", relation()),
                     _ if ty.is_ordered() && ty.is(|_| true) => format!("({a} {} {b})", relation()),
                     _ => format!("({a} {} {b})", dice.pick(&["==", "!="])),
                 }

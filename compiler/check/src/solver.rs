@@ -167,7 +167,7 @@ impl Solver {
 }
 
 /// The least witness of several searches. One witness is worth more than any that could not be settled.
-pub fn least_of(searches: impl Iterator<Item = Outcome<Option<Vec<i64>>>>) -> Outcome<Option<Vec<i64>>> {
+fn least_of(searches: impl Iterator<Item = Outcome<Option<Vec<i64>>>>) -> Outcome<Option<Vec<i64>>> {
     let (mut least, mut open) = (None, Vec::new());
     for search in searches {
         match search {

@@ -1,9 +1,10 @@
 //! What the points hold, as a picture shows it.
 
 use dda_abi::{RunError, Scalar, Tensor};
+use dda_analysis::instance::part_type;
 use dda_interp::{Layout, Trace, Value};
 use dda_lang::hir::{Program, Type};
-use dda_scalar::{Ty, float_bits, float_value};
+use dda_scalar::{float_bits, float_value};
 use itertools::Itertools;
 
 use crate::Pattern;
@@ -82,7 +83,7 @@ fn magnitude(value: &Value) -> Option<f64> {
     match value {
         Value::Int(number) => Some(*number as f64),
         Value::Scalar(scalar, _) if scalar.complex_part().is_some() => None,
-        Value::Scalar(scalar, bits) => Some(match machine_type(*scalar) {
+        Value::Scalar(scalar, bits) => Some(match part_type(*scalar) {
             ty if ty.is_float() => float_value(ty, *bits as u64).min(f64::INFINITY),
             ty => ty.value(*bits as u64) as f64,
         }),
@@ -99,8 +100,8 @@ fn brief(program: &Program, value: &Value) -> String {
         Value::Enum(id, index) if *index < program[*id].variants.len() => {
             program[*id].variants[*index].clone()
         }
-        Value::Scalar(scalar, bits) if machine_type(*scalar).is_float() => {
-            let ty = machine_type(*scalar);
+        Value::Scalar(scalar, bits) if part_type(*scalar).is_float() => {
+            let ty = part_type(*scalar);
             let [re, im] = [*bits, bits >> ty.bits()].map(|bits| float_value(ty, bits as u64 & ty.mask()));
             if scalar.complex_part().is_none() {
                 return rounded(re, 4);
@@ -127,18 +128,6 @@ fn rounded(value: f64, digits: usize) -> String {
     text.replace('-', "−")
 }
 
-/// The type of a number, or of the parts of a complex one.
-pub(crate) fn machine_type(scalar: Scalar) -> Ty {
-    match scalar.complex_part().unwrap_or(scalar) {
-        Scalar::Bool => Ty::Bool,
-        Scalar::F16 => Ty::F16,
-        Scalar::BF16 => Ty::BF16,
-        Scalar::F32 => Ty::F32,
-        Scalar::F64 => Ty::F64,
-        _ => Ty::integer(8 * scalar.bytes() as u32, scalar.is_signed()),
-    }
-}
-
 /// The type of each component of a layout.
 pub(crate) fn leaf_types(layout: &Layout) -> Vec<&Type> {
     match layout {
@@ -151,7 +140,7 @@ pub(crate) fn leaf_types(layout: &Layout) -> Vec<&Type> {
 /// Data for inputs that nobody gave: the numbers from 0 up, in a scrambled order that is always the same.
 pub fn samples(program: &Program, layout: &Layout) -> Result<Vec<Tensor>, RunError> {
     let sample = |(seed, (ty, (scalar, shape))): (u64, (&Type, (Scalar, Vec<usize>)))| {
-        let (len, part) = (shape.iter().product::<usize>() as u64, machine_type(scalar));
+        let (len, part) = (shape.iter().product::<usize>() as u64, part_type(scalar));
         let count = match ty {
             Type::Enum(id) => program[*id].variants.len().max(1) as u64,
             _ => 1 << (part.bits() - 1).clamp(1, 32),
@@ -168,7 +157,7 @@ pub fn whole_numbers(
     shape: Vec<usize>,
     numbers: impl Iterator<Item = u64>,
 ) -> Result<Tensor, RunError> {
-    let part = machine_type(scalar);
+    let part = part_type(scalar);
     let bits = numbers.map(|number| if part.is_float() { float_bits(part, number as f64) } else { number });
     let bytes = bits.flat_map(|bits| u128::from(bits).to_le_bytes().into_iter().take(scalar.bytes()));
     Tensor::from_slice(scalar, shape, &bytes.collect_vec())

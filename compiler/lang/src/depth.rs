@@ -131,21 +131,3 @@ impl Gauge<'_> {
         1 + beyond.max(deeper(|| self.deepest(&expr.kind)))
     }
 }
-
-impl Program {
-    /// The named items that hold expressions.
-    pub(crate) fn definitions(&self) -> impl Iterator<Item = (Item, &dyn Definition)> {
-        fn all<D: Definition>(
-            items: &[D],
-            id: fn(usize) -> Item,
-        ) -> impl Iterator<Item = (Item, &dyn Definition)> {
-            items.iter().enumerate().map(move |(index, item)| (id(index), item as &dyn Definition))
-        }
-        all(&self.consts, |n| Item::Const(ConstId(n)))
-            .chain(all(&self.fns, |n| Item::Fn(FnId(n))))
-            .chain(all(&self.ddas, |n| Item::Dda(DdaId(n))))
-            .chain(all(&self.computes, |n| Item::Compute(ComputeId(n))))
-            .chain(all(&self.stas, |n| Item::Sta(StaId(n))))
-            .chain(all(&self.embeds, |n| Item::Embed(EmbedId(n))))
-    }
-}

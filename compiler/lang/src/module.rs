@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::hir::{ComputeId, ConstId, DdaId, EmbedId, EnumId, FnId, Header, Program, StaId, TestId, Type};
+use crate::hir::{
+    ComputeId, ConstId, DdaId, Definition, EmbedId, EnumId, FnId, Header, Program, StaId, TestId, Type,
+};
 
 /// A checked program, seen from its root file.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +79,24 @@ impl Item {
             Item::Sta(_) => "an STA",
             Item::Embed(_) => "an embedding",
         }
+    }
+}
+
+impl Program {
+    /// The named items that hold expressions.
+    pub(crate) fn definitions(&self) -> impl Iterator<Item = (Item, &dyn Definition)> {
+        fn all<D: Definition>(
+            items: &[D],
+            id: fn(usize) -> Item,
+        ) -> impl Iterator<Item = (Item, &dyn Definition)> {
+            items.iter().enumerate().map(move |(index, item)| (id(index), item as &dyn Definition))
+        }
+        all(&self.consts, |n| Item::Const(ConstId(n)))
+            .chain(all(&self.fns, |n| Item::Fn(FnId(n))))
+            .chain(all(&self.ddas, |n| Item::Dda(DdaId(n))))
+            .chain(all(&self.computes, |n| Item::Compute(ComputeId(n))))
+            .chain(all(&self.stas, |n| Item::Sta(StaId(n))))
+            .chain(all(&self.embeds, |n| Item::Embed(EmbedId(n))))
     }
 }
 

@@ -185,9 +185,9 @@ impl Builder<'_> {
             self.fault(negative, Kind::NegativePower, span)?;
         }
         if *ty == Type::Int && self.terms.as_int(base.term()) == Some(2) {
-            let (too_large, amount) =
+            let (fits, amount) =
                 (self.terms.binary_with(BinOp::Le, exponent, 62), self.terms.cast(exponent, Ty::I64));
-            self.require(too_large, Kind::Overflow, span)?;
+            self.require(fits, Kind::Overflow, span)?;
             return Ok(Sym::Scalar(self.terms.binary(BinOp::Shl, one.term(), amount)));
         }
         let size = self.terms.unary(UnOp::Abs, exponent);

@@ -87,7 +87,7 @@ impl<'p> Builder<'p> {
 
     pub(super) fn list(&mut self, items: Vec<Sym>, ty: &Type, span: Span) -> Result<Sym> {
         let Some(first) = items.first() else {
-            return Ok(self.stored(&empty_layout(ty), &mut |terms, _, _, ty, _| terms.constant(ty, 0)));
+            return Ok(self.stored(&Layout::of(ty), &mut |terms, _, _, ty, _| terms.constant(ty, 0)));
         };
         items.iter().try_for_each(|item| same_lengths(&first.lengths(), &item.lengths(), span))?;
         Ok(Sym::List(items.into()))
@@ -319,14 +319,6 @@ fn is_costly(terms: &Terms, element: &[Term]) -> bool {
     };
     let weight = |term| if is_index(term) { 1 } else { INDEXING };
     terms.subterms(element).into_iter().map(weight).sum::<usize>() > CHEAP * INDEXING
-}
-
-fn empty_layout(ty: &Type) -> Layout {
-    match ty {
-        Type::Array(element) => Layout::Array(Box::new(empty_layout(element)), 0),
-        Type::Tuple(fields) => Layout::Tuple(fields.iter().map(empty_layout).collect()),
-        _ => Layout::Leaf(ty.clone()),
-    }
 }
 
 /// `options[at]`: a table if they are many and constant, or else a tree of choices.

@@ -106,12 +106,7 @@ impl Builder<'_> {
     }
 
     fn sum(&mut self, array: &Sym, ty: &Type, span: Span) -> Result<Sym> {
-        let element =
-            std::iter::successors(
-                Some(ty),
-                |ty| if let Type::Array(inner) = ty { Some(inner) } else { None },
-            );
-        let element = element.last().unwrap_or(ty);
+        let (_, element) = ty.axes();
         let mut zero = self.integer(0, element, span)?;
         if machine_type(element).is_float() && array.size() > 0 {
             // Adding anything to -0.0 leaves it as it was.

@@ -154,9 +154,7 @@ impl<'p> Builder<'p> {
         let mut coords = Vec::new();
         for (local, range) in &domain.coords {
             let (start, end) = self.statically_in_part(|builder| builder.bounds(&mut frame, range))?;
-            let min = self.terms.range(start).min;
-            let max = (self.terms.range(end).max - 1).max(min);
-            let var = self.terms.variable(frame.name(*local), Ty::I64, Range { min, max });
+            let var = self.terms.index_between(frame.name(*local), start, end);
             frame.set(*local, Sym::Scalar(var));
             fresh.set(*local, Sym::Scalar(var));
             coords.push(Coord { var, start, end });
@@ -202,9 +200,7 @@ impl<'p> Builder<'p> {
     fn pattern(&mut self, on: &On<'p>, point: &[Term]) -> Result<(Term, Term, Term, Vec<Term>)> {
         let exists = self.contains(&on.params, &on.dda.points, point)?;
         let (start, end) = self.bounds(&mut on.fresh.clone(), &on.dda.branches)?;
-        let min = self.terms.range(start).min;
-        let branch =
-            self.terms.variable("b", Ty::I64, Range { min, max: (self.terms.range(end).max - 1).max(min) });
+        let branch = self.terms.index_between("b", start, end);
         let (guard, target) = self.request(on, branch, on.dda.request.span)?;
         Ok((exists, branch, guard, target))
     }

@@ -118,12 +118,7 @@ impl<'p> Builder<'p> {
                 .hint(format!("the bounds of such a loop must allow at most {MOST_WRITTEN_OUT} turns")));
         }
         let first = self.written_out(first);
-        let least = self.terms.range(start).min;
-        let index = self.terms.variable(
-            "k",
-            Ty::I64,
-            Range { min: least, max: (self.terms.range(end).max - 1).max(least) },
-        );
+        let index = self.terms.index_between("k", start, end);
         let carried = first.map(&mut |term| self.carried(self.terms.ty(term)));
         let running = self.terms.between(start, index, end);
         let path = self.terms.and(self.path, running);

@@ -22,6 +22,7 @@ pub use dda::{Coord, OnDda};
 pub use fault::{POINT_BITS, Sites};
 pub use placement::Placement;
 pub(crate) use print::show_axes;
+pub use value::part_type;
 
 use dda_abi::Scalar;
 use dda_interp::{Arg, Call, Interp};
@@ -92,7 +93,7 @@ impl Instance {
             args.push(match arg {
                 Arg::Fn(callee) => Sym::Fn(callee.clone()),
                 Arg::Data { layout, batched } => {
-                    let layout = value::batched(layout, if *batched { &call.batch } else { &[] });
+                    let layout = layout.batched(if *batched { &call.batch } else { &[] });
                     let first = inputs.len();
                     inputs.extend(layout.components());
                     builder.stored(&layout, &mut |terms, component, part, ty, index| {
@@ -101,7 +102,7 @@ impl Instance {
                 }
             });
         }
-        let outputs = value::batched(&call.result, &call.batch).components();
+        let outputs = call.output().components();
         inputs
             .iter()
             .chain(&outputs)

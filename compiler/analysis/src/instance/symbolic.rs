@@ -5,13 +5,12 @@
 
 use dda_interp::{Interp, Value};
 use dda_lang::hir::{self, Arcs, Dda, Domain, Embed, Expr, Header, LocalId, Sta};
-use dda_scalar::Ty;
 
 use super::dda::On;
 use super::expr::Frame;
 use super::value::Sym;
 use super::{Builder, Result};
-use crate::term::{Range, Term, Terms};
+use crate::term::{Term, Terms};
 
 pub struct Symbolic<'p> {
     builder: Builder<'p>,
@@ -57,9 +56,7 @@ impl<'p> Symbolic<'p> {
         let variable = |(local, range): (Option<LocalId>, _)| {
             let b = &mut self.builder;
             let ((start, end), _) = b.apart(Term::TRUE, |b| b.statically(|b| b.bounds(&mut frame, range)))?;
-            let min = b.terms.range(start).min;
-            let range = Range { min, max: (b.terms.range(end).max - 1).max(min) };
-            let variable = b.terms.variable(local.map_or("b", |local| frame.name(local)), Ty::I64, range);
+            let variable = b.terms.index_between(local.map_or("b", |local| frame.name(local)), start, end);
             local.into_iter().for_each(|local| frame.set(local, Sym::Scalar(variable)));
             Ok(variable)
         };

@@ -130,10 +130,6 @@ pub(super) fn lengths(layout: &Layout) -> Vec<usize> {
     }
 }
 
-pub(super) fn batched(row: &Layout, batch: &[usize]) -> Layout {
-    batch.iter().rev().fold(row.clone(), |row, &len| Layout::Array(Box::new(row), len))
-}
-
 /// The machine type of a number, or of a complex number's parts.
 pub(super) fn machine_type(ty: &Type) -> Ty {
     match ty {
@@ -146,7 +142,8 @@ pub(super) fn is_complex(ty: &Type) -> bool {
     matches!(ty, Type::Scalar(scalar) if scalar.complex_part().is_some())
 }
 
-fn part_type(scalar: Scalar) -> Ty {
+/// The machine type of a tensor's elements, or of their parts if they are complex.
+pub fn part_type(scalar: Scalar) -> Ty {
     match scalar {
         Scalar::Bool => Ty::Bool,
         Scalar::F16 => Ty::F16,

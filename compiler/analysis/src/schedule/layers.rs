@@ -264,7 +264,6 @@ impl Scheduler {
             if refused || weight > budget.weight {
                 self.schedule.steps.truncate(first);
                 self.forget_copies(first);
-                self.copies.retain(|&(_, copy, _)| copy.0 < first);
                 return Ok(None);
             }
         }

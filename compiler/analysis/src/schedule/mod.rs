@@ -10,6 +10,8 @@
 //! [`padding`] and [`rename`] make more reads bit-linear, and [`embedding`] follows the user's placement.
 //! [`narrowing`] and [`restrict`] drop lanes that nothing reads, and [`tables`] works out what reads no data.
 //! [`stencil`] finds the repeated steps whose reads are shifted, and [`band`] the layers.
+//! [`row`] lists what the lanes of a short row do, and [`straight`] how loads move from lane to lane.
+//! [`untangle`] turns every comparator the same way.
 //! [`gather`] finds the loads that permute the bits of the lane. [`given`] takes steps that are known already.
 
 mod access;

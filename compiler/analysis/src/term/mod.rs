@@ -85,6 +85,13 @@ pub struct Table {
     range: Range,
 }
 
+impl Table {
+    /// An index past the end gives the last entry.
+    pub fn get(&self, index: u64) -> u64 {
+        self.entries[(index as usize).min(self.entries.len() - 1)]
+    }
+}
+
 #[derive(Clone)]
 pub struct Terms {
     entries: Vec<Entry>,
@@ -182,6 +189,12 @@ impl Terms {
     /// A new `i64` variable in `0..len`.
     pub fn index(&mut self, name: &str, len: usize) -> Term {
         self.variable(name, Ty::I64, Range { min: 0, max: len.saturating_sub(1) as i128 })
+    }
+
+    /// A new `i64` variable whose range holds every member that `start..end` can have, and is never empty.
+    pub(crate) fn index_between(&mut self, name: &str, start: Term, end: Term) -> Term {
+        let min = self.range(start).min;
+        self.variable(name, Ty::I64, Range { min, max: (self.range(end).max - 1).max(min) })
     }
 
     /// A table of at least one entry.

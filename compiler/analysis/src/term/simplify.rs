@@ -243,10 +243,3 @@ impl Terms {
         }
     }
 }
-
-impl super::Table {
-    /// An index past the end gives the last entry.
-    pub fn get(&self, index: u64) -> u64 {
-        self.entries[(index as usize).min(self.entries.len() - 1)]
-    }
-}

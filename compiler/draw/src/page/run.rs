@@ -4,7 +4,7 @@
 
 use dda_abi::Tensor;
 use dda_analysis::Instance;
-use dda_analysis::instance::{Axis, POINT_BITS, Sink, Stage};
+use dda_analysis::instance::{Axis, POINT_BITS, Sink, Stage, part_type};
 use dda_analysis::term::{Op, Source, Term, Terms};
 use dda_interp::{Arg, Call, Layout};
 use dda_lang::hir::{Program, Type};
@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use serde_json::{Value as Json, json};
 
 use crate::Pattern;
-use crate::values::{leaf_types, machine_type};
+use crate::values::leaf_types;
 
 /// The most elements in an array that a page computes.
 const MOST_ELEMENTS: usize = 1 << 16;
@@ -92,7 +92,7 @@ impl Run<'_> {
             Arg::Fn(_) => None,
         });
         let with_data = |(mut input, tensor): (Json, &Tensor)| {
-            let parts = tensor.bytes().chunks(machine_type(tensor.scalar()).bytes());
+            let parts = tensor.bytes().chunks(part_type(tensor.scalar()).bytes());
             let mut bits =
                 parts.map(|bytes| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte)));
             input["bits"] = bits.join(" ").into();
@@ -110,7 +110,7 @@ fn components(program: &Program, name: &str, layout: &Layout) -> Vec<Json> {
         json!({
             "name": if forms.len() > 1 { format!("{name}.{i}") } else { name.into() },
             "declared": leaf.batched(shape).display(program).to_string(),
-            "type": machine_type(*scalar).to_string(),
+            "type": part_type(*scalar).to_string(),
             "parts": if scalar.complex_part().is_some() { 2 } else { 1 },
             "shape": shape,
             "variants": form(program, &leaf).get("variants"),
@@ -127,7 +127,7 @@ fn form(program: &Program, layout: &Layout) -> Json {
         }
         Layout::Array(element, len) => json!({ "element": form(program, element), "length": len }),
         Layout::Leaf(Type::Scalar(scalar)) => {
-            json!({ "type": machine_type(*scalar).to_string(), "parts": if scalar.complex_part().is_some() { 2 } else { 1 } })
+            json!({ "type": part_type(*scalar).to_string(), "parts": if scalar.complex_part().is_some() { 2 } else { 1 } })
         }
         Layout::Leaf(Type::Enum(id)) => {
             json!({ "type": "i64", "parts": 1, "variants": program[*id].variants })

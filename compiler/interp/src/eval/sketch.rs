@@ -24,7 +24,7 @@ impl Eval<'_> {
     }
 
     fn outline(&mut self, expr: &Expr) -> Option<Layout> {
-        if holds_array(&expr.ty) { with_stack(|| self.outline_arrays(expr)) } else { Some(self.blank(expr)) }
+        if expr.ty.holds_array() { with_stack(|| self.outline_arrays(expr)) } else { Some(self.blank(expr)) }
     }
 
     fn outline_all(&mut self, exprs: &[Expr]) -> Option<Vec<Layout>> {
@@ -135,13 +135,5 @@ impl Eval<'_> {
             }
             _ => {}
         }
-    }
-}
-
-fn holds_array(ty: &Type) -> bool {
-    match ty {
-        Type::Array(_) => true,
-        Type::Tuple(fields) => fields.iter().any(holds_array),
-        _ => false,
     }
 }

@@ -31,7 +31,7 @@ impl Checker<'_> {
         let plain = self.written_type(ty)?;
         Ok(match &ty.kind {
             TypeKind::Tuple(fields) if fields.len() == 1 => self.shape(&fields[0])?,
-            TypeKind::Tuple(fields) if holds_array(&plain) => {
+            TypeKind::Tuple(fields) if plain.holds_array() => {
                 Shape::Tuple(fields.iter().map(|field| self.shape(field)).collect::<Result<_>>()?)
             }
             TypeKind::Array(element, lengths) => {
@@ -113,8 +113,4 @@ pub fn bound(name: &Name) -> Result<Bound> {
             .note(format!("the bounds are {}; a size is a bare name", names.join(", ")))
             .suggest(&name.text, names)
     })
-}
-
-fn holds_array(ty: &Type) -> bool {
-    matches!(ty, Type::Array(_)) || ty.components().iter().any(holds_array)
 }

@@ -86,7 +86,7 @@ pub struct Call {
 pub enum Pattern {
     Wildcard,
     Bind(LocalId),
-    /// A literal or an enum value, compared by `==`.
+    /// A literal, a path such as `Node::A`, or a constant, compared by `==`.
     Equals(Box<Expr>),
     Tuple(Vec<Pattern>),
     /// The alternatives bind no names.

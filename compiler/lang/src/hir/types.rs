@@ -42,6 +42,11 @@ impl Type {
         (rank, element)
     }
 
+    /// Whether it is an array, or a tuple with one in it at any depth.
+    pub fn holds_array(&self) -> bool {
+        matches!(self, Type::Array(_)) || self.components().iter().any(Type::holds_array)
+    }
+
     /// A tuple's fields, or an array's element.
     pub fn components(&self) -> &[Type] {
         match self {

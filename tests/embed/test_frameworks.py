@@ -72,10 +72,11 @@ def test_pytorch_workspace_literals_and_errors(tensors):
 
 def test_pytorch_work_follows_the_callers_stream():
     torch = need_gpu("torch")
-    keys = torch.zeros(33, 100, device="cuda")
-    dda.sort(keys), torch.cuda.synchronize()
     with torch.cuda.stream(stream := torch.cuda.Stream()):
-        torch.cuda._sleep(200_000_000)
+        keys = torch.zeros(33, 100, device="cuda")
+        # PyTorch itself waits when it first loads a kernel, or first allocates for a stream.
+        dda.sort(keys.add_(0)), torch.cuda.synchronize()
+        torch.cuda._sleep(2_000_000_000)
         found = dda.sort(keys.add_(1))
         assert not stream.query(), "the call waited"
         assert found.eq(1).all()

@@ -160,6 +160,7 @@ fn windows() {
 fn far_reads_take_less_than_three_shares() {
     for (ranks, n, text) in [
         (2, 1 << 19, "std::scan scan_kogge_stone op=add"),
+        (2, 600_000, "std::scan scan_kogge_stone op=add"),
         (3, 1_000_000, "std::scan scan_kogge_stone op=add"),
         (2, 1 << 19, "std::odd_even_merge sort"),
         (2, 1_000_000, "spread.dda echoes"),

@@ -133,6 +133,8 @@ fn a_fixed_point_ends_the_run() {
         for keys in [(0..1_000_000).collect(), vec![7; 1_000_000]] {
             assert!(steps_run(unchecked(target), keys).is_none_or(|steps| steps <= 2048));
         }
+        let far = (0..100_000).map(|i| if i == 70_000 { -1 } else { i }).collect();
+        assert!(steps_run(unchecked(target), far).is_none_or(|steps| (70_000..73_500).contains(&steps)));
     }
     for target in [Target::Cpu, Target::Sim, Target::Cuda] {
         for (len, tile_bits) in [(2600, None), (300, Some(6))] {

@@ -122,8 +122,8 @@ impl Rounds {
         (self.periods + self.short).div_ceil(self.each).max(1)
     }
 
-    /// Between launches, one round in so many is tested for a change, starting with the second. The others
-    /// count as changes.
+    /// Between launches, one round in so many is tested for a change, starting with the second, and fewer
+    /// as the run goes on. The others count as changes.
     pub fn tested(&self) -> u64 {
         (TESTED_TURNS / (self.each * self.period)).clamp(1, MOST_UNTESTED)
     }

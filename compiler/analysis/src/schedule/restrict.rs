@@ -61,6 +61,10 @@ impl Scheduler {
                     // A bit that the guard fixes in the reader too is not broadcast over.
                     let own = self.cube_of(step, load, step.axes.last()?.var, len);
                     let cube = self.cube_read(step, load, source).freeing(own.fixed);
+                    // Below the top bit alone lies over half of a row that is no power of two.
+                    if !len.is_power_of_two() && cube.fixed == 1 << len.ilog2() && cube.value == 0 {
+                        continue;
+                    }
                     copies.extend(self.copy_over(source, cube).map(|copy| (load, copy)));
                 }
             }

@@ -172,9 +172,7 @@ impl<'e> Emitter<'e> {
 
     /// Records whether a round that ended before `turn` changed what it had loaded.
     fn watch(&mut self, tile: &Tile, mut state: State, round: Value, turn: Value) {
-        let since = self.b.binary_with(BinOp::Sub, round, 1);
-        let since = self.b.binary_with(BinOp::Rem, since, tile.plan.rounds.tested());
-        let tested = self.b.binary_with(BinOp::Eq, since, 0);
+        let tested = self.is_tested(tile.plan.rounds, round);
         self.branch(tested, |emitter| {
             let changed = emitter.each(tile, &mut state, turn, &mut |emitter, site, cells| {
                 let core = emitter.in_core(tile, site);
@@ -188,6 +186,22 @@ impl<'e> Emitter<'e> {
         let (first, untested) = (self.b.binary(BinOp::And, block, thread), self.b.unary(UnOp::Not, tested));
         let speaks = self.b.binary(BinOp::And, first, untested);
         self.record(tile, round, speaks);
+    }
+
+    /// Tests grow rarer as a run goes on, so that they cost next to nothing, and it ends at most a thirty-second late.
+    fn is_tested(&mut self, rounds: Rounds, round: Value) -> Value {
+        let since = self.b.binary_with(BinOp::Sub, round, 1);
+        let [due, late] =
+            [BinOp::Div, BinOp::Rem].map(|op| self.unsigned(op, since, rounds.tested() as usize));
+        let b = &mut self.b;
+        // Only its six highest bits may be set.
+        let low = b.binary_with(BinOp::Shr, due, 6);
+        let (spare, all) = (b.unary(UnOp::Clz, low), b.int(i64::MAX));
+        let spare = b.binary_with(BinOp::Sub, spare, 1);
+        let mask = b.binary(BinOp::Shr, all, spare);
+        let skipped = b.binary(BinOp::And, due, mask);
+        let either = b.binary(BinOp::Or, late, skipped);
+        b.binary_with(BinOp::Eq, either, 0)
     }
 
     fn opening(&mut self, tile: &Tile, state: State) -> State {

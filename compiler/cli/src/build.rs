@@ -72,7 +72,7 @@ impl Build {
         let options = BuildOptions { name: self.name, options, arch: self.arch, batch: self.batch };
         let build = self.choice.of(&program)?.build(options)?;
         for name in build.assumed() {
-            terminal::tell(format_args!("note: the type `{name}` is assumed; --type sets it"));
+            terminal::note(format_args!("the type `{name}` is assumed; --type sets it"));
         }
         let text = match self.emit {
             Emit::Llvm => build.llvm()?,

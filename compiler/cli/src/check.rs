@@ -26,16 +26,12 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self) -> Result<()> {
-        let Choice { entry, types, args, .. } = &self.choice;
-        let types = types.iter().map(|setting| match setting.split_once('=') {
-            Some((name, ty)) => (Some(name.trim()), ty),
-            None => (None, setting.as_str()),
-        });
+        let Choice { entry, args, .. } = &self.choice;
         let request = Request {
             entry: entry.as_deref(),
             embed: self.embed.as_deref(),
             cases: self.choice.cases()?,
-            types: types.collect(),
+            types: self.choice.types().collect(),
             args: args.iter().map(|(name, expression)| (name.as_str(), expression.as_str())).collect(),
         };
         let report = self.choice.load()?.survey(&request)?;

@@ -71,7 +71,7 @@ impl Draw {
         let format = self.format()?;
         let program = self.choice.load()?;
         let Drawing { text, notes } = self.drawing(&program, &self.request(format)?)?;
-        notes.iter().for_each(|note| terminal::tell(format_args!("note: {note}")));
+        notes.iter().for_each(terminal::note);
         terminal::deliver(self.output.as_deref(), &text)
     }
 

@@ -61,7 +61,7 @@ impl Export {
         for (wires, what) in [(inputs, "the keys enter"), (outputs, "the result is")] {
             if !wires.iter().copied().eq(0..network.wires) {
                 let wires = wires.iter().map(|wire| wire + self.choice.numbering.base() as usize);
-                terminal::tell(format_args!("note: {what} on these wires: {}", wires.format(" ")));
+                terminal::note(format_args!("{what} on these wires: {}", wires.format(" ")));
             }
         }
         Ok(network)

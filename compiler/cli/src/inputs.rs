@@ -61,11 +61,7 @@ impl Inputs {
             _ => {}
         }
         let inputs = self.columns.open(&paths, open)?;
-        inputs
-            .iter()
-            .filter_map(Input::note)
-            .unique()
-            .for_each(|note| terminal::tell(format_args!("note: {note}")));
+        inputs.iter().filter_map(Input::note).unique().for_each(terminal::note);
 
         let elements: Vec<Element> = inputs.iter().map(Input::element).collect();
         let (slots, shapes) = (computation.settle(&elements)?, self.shapes(&elements)?);

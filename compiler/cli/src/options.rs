@@ -32,7 +32,7 @@ pub struct Choice {
 
     /// Sets the type parameter, or with K=f32 one of several
     #[arg(long = "type", value_name = "[NAME=]TYPE")]
-    pub types: Vec<String>,
+    types: Vec<String>,
 
     /// Gives a scalar or a function argument
     #[arg(long = "arg", value_name = "NAME=EXPR", value_parser = assignment)]
@@ -76,17 +76,22 @@ impl Choice {
         Ok(named.multi_cartesian_product().collect())
     }
 
+    /// Each type, with the name of its parameter if that is given.
+    pub fn types(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        self.types.iter().map(|setting| match setting.split_once('=') {
+            Some((name, ty)) => (Some(name.trim()), ty),
+            None => (None, setting.as_str()),
+        })
+    }
+
     /// The computation in one of the [`Choice::cases`].
     pub fn at<'p>(&self, program: &'p Program, sizes: &[(&str, i64)]) -> Result<Computation<'p>> {
         let mut computation = program.computation(self.entry.as_deref())?;
         for (name, value) in sizes {
             computation.set_size(name, *value)?;
         }
-        for setting in &self.types {
-            match setting.split_once('=') {
-                Some((name, ty)) => computation.set_type(Some(name.trim()), ty)?,
-                None => computation.set_type(None, setting)?,
-            }
+        for (name, ty) in self.types() {
+            computation.set_type(name, ty)?;
         }
         for (name, expression) in &self.args {
             computation.set_arg(name, expression)?;
@@ -110,14 +115,13 @@ impl Numbering {
 
     pub fn load(&self, path: &Path) -> Result<Program> {
         let program = Program::load_numbered(path, self.base())?;
-        program.notes().iter().for_each(|note| terminal::tell(format_args!("note: {note}")));
+        program.notes().iter().for_each(terminal::note);
         Ok(program)
     }
 
     pub fn read(&self, path: &Path) -> Result<Network> {
         let network = network::read(path, self.base())?;
-        network::note(&network, path, self.base())
-            .inspect(|note| terminal::tell(format_args!("note: {note}")));
+        network::note(&network, path, self.base()).iter().for_each(terminal::note);
         Ok(network)
     }
 }

@@ -61,7 +61,7 @@ impl Run {
         executable.check_quickly()?;
         let compiling = loading + start.elapsed();
         if let Some(flags) = executable.tuned().filter(|_| !self.stats) {
-            terminal::tell(format_args!("note: tuned with {flags}; --untuned passes over that"));
+            terminal::note(format_args!("tuned with {flags}; --untuned passes over that"));
         }
 
         let outputs = self.destinations(executable.output_count())?;

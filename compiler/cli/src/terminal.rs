@@ -57,6 +57,10 @@ pub fn tell(text: impl Display) {
     }
 }
 
+pub fn note(text: impl Display) {
+    tell(format_args!("note: {text}"));
+}
+
 /// A bar on standard error, if that is a terminal. It is wiped when it is dropped.
 pub fn progress(length: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{elapsed:>3} [{bar:24}] {pos}/{len} {wide_msg}");

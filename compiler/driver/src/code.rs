@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::backend::Hardware;
 use crate::cache::{Cache, Key};
 use crate::lower::{Lowered, Task};
-use crate::{Backend, Computation, Error, Options, Result, STACK_BYTES};
+use crate::{Backend, Computation, Error, Options, Result, STACK_BYTES, Tuning};
 
 /// All that running a task takes.
 #[derive(Clone)]
@@ -61,7 +61,7 @@ impl Computation<'_> {
     pub fn precompile(self, backend: &Backend, inputs: &[Tensor]) -> Result<()> {
         let (task, _) = self.with_data(backend.options(), inputs)?;
         let Some(hardware) = &backend.hardware else { return Ok(()) };
-        match task.as_tuned(hardware, backend.options(), |task, options| task.build(hardware, options)) {
+        match task.build_tuned(hardware, backend.options()) {
             Err(_) if task.needs_host() => Ok(()),
             built => built?.0.finish(hardware),
         }
@@ -77,6 +77,11 @@ pub fn compilers() -> Result<ThreadPool> {
 impl Task<'_> {
     pub fn build(&self, hardware: &Hardware, options: &Options) -> Result<Built> {
         Ok(self.build_if(hardware, options, |_| true)?.expect("every recipe is wanted"))
+    }
+
+    /// The same under the remembered tuning, which it gives too.
+    pub fn build_tuned(&self, hardware: &Hardware, options: &Options) -> Result<(Built, Option<Tuning>)> {
+        self.as_tuned(hardware, options, |task, options| task.build(hardware, options))
     }
 
     /// Stops short of making code if the recipe is not wanted.

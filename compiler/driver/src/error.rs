@@ -84,6 +84,10 @@ pub(crate) fn unknown<'a>(
     Error::Usage(format!("{owner} has no {kind} `{name}`; it has {known}"))
 }
 
+pub(crate) fn given_twice(name: &str) -> Error {
+    Error::Usage(format!("`{name}` is given twice"))
+}
+
 pub(crate) fn quoted<'a>(names: impl Iterator<Item = &'a str>) -> String {
     names.map(|name| format!("`{name}`")).join(", ")
 }
@@ -91,4 +95,9 @@ pub(crate) fn quoted<'a>(names: impl Iterator<Item = &'a str>) -> String {
 /// The types and shapes of tensors, as messages show them.
 pub(crate) fn show_forms(forms: &[(Scalar, Vec<usize>)]) -> String {
     forms.iter().map(|(scalar, shape)| format!("{scalar} {shape:?}")).join(", ")
+}
+
+/// Such as `1 key` or `2 keys`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -68,8 +68,7 @@ impl<'p> Executable<'p> {
                 return Ok(Code::Spread(Box::new(Share::new(&task, backend)?)));
             }
             let built;
-            (built, tuned) =
-                task.as_tuned(hardware, backend.options(), |task, options| task.build(hardware, options))?;
+            (built, tuned) = task.build_tuned(hardware, backend.options())?;
             cached = built.cached;
             Ok::<_, Error>(Code::Compiled(Box::new((built.recipe.steps, Engine::load(built, hardware)?))))
         };

@@ -141,6 +141,12 @@ impl Task<'_> {
         let names = item.signature.sizes.iter().map(|size| item.header.locals[size.local.0].name.clone());
         names.zip(self.call.sizes.iter().copied()).collect()
     }
+
+    /// Such as `T = f32, n = 16`.
+    pub(crate) fn settings(&self) -> String {
+        let sizes = self.sizes().into_iter().map(|(name, size)| (name, size.to_string()));
+        self.types().into_iter().chain(sizes).map(|(name, value)| format!("{name} = {value}")).join(", ")
+    }
 }
 
 impl Summary {

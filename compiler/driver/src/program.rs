@@ -6,7 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use dda_lang::hir::{Body, ComputeId, DdaId, EmbedId};
+use dda_interp::{Interp, Value};
+use dda_lang::hir::{Body, ComputeId, DdaId, EmbedId, Type};
 use dda_lang::{Item, Module, Root, Snippet};
 use dda_syntax::{Diagnostic, Sources};
 use itertools::Itertools;
@@ -113,6 +114,15 @@ impl Program {
     /// The same program, with expressions checked in its root file's scope.
     pub(crate) fn with_snippets(&self, snippets: &[Snippet]) -> Result<Program> {
         Program::check(self.root.clone(), self.files.clone(), snippets)
+    }
+
+    /// The value that `--arg name=text` gives a parameter of this type.
+    pub(crate) fn argument(&self, name: &str, text: &str, ty: &Type) -> Result<Value> {
+        let snippet =
+            Snippet { name: format!("--arg {name}"), text: text.into(), expected: Some(ty.clone()) };
+        let program = self.with_snippets(&[snippet])?;
+        let value = Interp::new(&program.module.program).eval(program.module.snippets[0], None);
+        value.map_err(|error| program.error(error))
     }
 
     pub(crate) fn error(&self, diagnostic: Diagnostic) -> Error {

@@ -78,9 +78,7 @@ impl Computation<'_> {
             let (task, fixed) = self.with_forms(backend.options(), inputs)?;
             task.check_once(&Cache::under(backend.options())?)?;
             let (mut sites, outputs) = (Sites::default(), task.call.output().components());
-            let build = |hardware| {
-                task.as_tuned(hardware, backend.options(), |task, options| task.build(hardware, options))
-            };
+            let build = |hardware| task.build_tuned(hardware, backend.options());
             let compiled =
                 backend.hardware.as_ref().filter(|hardware| !matches!(hardware, Hardware::ModelGpu));
             let engine = match compiled.map(|hardware| (build(hardware), hardware)) {

@@ -11,8 +11,9 @@ pub use dda_verify::{Claim, MAX_KEYS, Method, Wiring};
 use dda_verify::{Extracted, Goal, Outcome, WORK};
 use itertools::Itertools;
 
+use crate::error::count;
 use crate::lower::Task;
-use crate::types::{self, leaves};
+use crate::types::leaves;
 use crate::{Computation, Error, Result};
 
 /// How many redundant comparators a report names.
@@ -126,7 +127,7 @@ impl<'p> Subject<'p> {
     }
 
     fn of(task: Task<'p>, fixed: Vec<Option<Tensor>>) -> Result<Self> {
-        let name = &task.program.module.program[task.call.compute].header.name;
+        let name = task.name();
         let inputs = Layout::Tuple(task.call.inputs());
         let (input_type, result_type) = (inputs.ty(), task.call.result.ty());
         let open = leaves(&input_type).into_iter().zip(inputs.components()).zip(&fixed);
@@ -174,15 +175,9 @@ impl<'p> Subject<'p> {
 
 impl fmt::Display for Subject<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Task { program, call, .. } = &self.task;
-        let item = &program.module.program[call.compute];
-        let types = item.signature.types.iter().zip(&call.types);
-        let types = types.map(|(param, ty)| format!("{} = {}", param.name, types::show(ty)));
-        let sizes = item.signature.sizes.iter().zip(&call.sizes);
-        let sizes = sizes.map(|(size, value)| format!("{} = {value}", item.header.locals[size.local.0].name));
-        match types.chain(sizes).join(", ") {
-            arguments if arguments.is_empty() => write!(f, "`{}`", item.header.name),
-            arguments => write!(f, "`{}` ({arguments})", item.header.name),
+        match self.task.settings() {
+            settings if settings.is_empty() => write!(f, "`{}`", self.task.name()),
+            settings => write!(f, "`{}` ({settings})", self.task.name()),
         }
     }
 }
@@ -238,8 +233,4 @@ impl fmt::Display for Verification {
             ),
         }
     }
-}
-
-fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

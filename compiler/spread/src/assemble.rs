@@ -9,7 +9,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::Spread;
-use crate::graph::{Graph, Kind, Load, Node, NodeId, axis_to_cut};
+use crate::graph::{Graph, Kind, Load, Node, NodeId};
+use crate::layouts::blocks;
 use crate::place::{Parts, Placed};
 use crate::stencil::Round;
 use crate::wants::Want;
@@ -183,8 +184,7 @@ impl Assembler {
     }
 
     fn blocks(&mut self, id: NodeId) -> usize {
-        let (shape, ranks) = (&self.spread.graph.nodes[id].shape, self.spread.plan.ranks);
-        self.layout(Layout::blocks(shape, axis_to_cut(shape, ranks), ranks))
+        self.layout(blocks(&self.spread.graph.nodes[id].shape, self.spread.plan.ranks))
     }
 
     fn exchange(&mut self) {

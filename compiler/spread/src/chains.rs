@@ -11,7 +11,8 @@ use dda_analysis::schedule::reach;
 use dda_mpi::{Coset, Layout, Part};
 use itertools::Itertools;
 
-use crate::graph::{Graph, Kind, NodeId, axis_to_cut, flips};
+use crate::graph::{Graph, Kind, NodeId, flips};
+use crate::layouts::axis_to_cut;
 
 /// The low bits that a segment keeps local, so that its messages are long runs. More would gain nothing, and
 /// fewer cost more in packing than a round does.

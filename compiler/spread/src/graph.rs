@@ -9,7 +9,6 @@ use dda_analysis::term::{Op, Source, StepId, Term, Terms};
 use dda_analysis::{Instance, Schedule};
 use dda_scalar::{BinOp, Ty, UnOp};
 use dda_syntax::Span;
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub type NodeId = usize;
@@ -264,15 +263,6 @@ pub fn flips(terms: &Terms, index: Term, variable: Term) -> Option<u64> {
         }
         _ => None,
     }
-}
-
-/// The first axis that has an index for each rank, or else the longest.
-pub fn axis_to_cut(shape: &[usize], ranks: usize) -> usize {
-    shape.iter().position(|&len| len >= ranks).unwrap_or_else(|| longest_axis(shape))
-}
-
-pub fn longest_axis(shape: &[usize]) -> usize {
-    shape.iter().position_max().expect("a node has an axis")
 }
 
 fn name_of(sink: &Sink) -> String {

@@ -17,6 +17,7 @@ mod assemble;
 mod chains;
 mod graph;
 mod interval;
+mod layouts;
 mod local;
 mod lookups;
 mod mirror;

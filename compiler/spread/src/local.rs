@@ -8,7 +8,7 @@ use dda_analysis::gf2::Matrix;
 use dda_analysis::instance::{Array, Axis, OnDda, Sink, Stage};
 use dda_analysis::logic::Prover;
 use dda_analysis::schedule::{Given, reach};
-use dda_analysis::term::{Op, Source, Term, Terms};
+use dda_analysis::term::{Source, Term, Terms};
 use dda_mpi::{ColumnId, Layout};
 use dda_scalar::{BinOp, Ty};
 use itertools::Itertools;
@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use crate::Spread;
 use crate::assemble::{Body, Task};
 use crate::graph::{Kind, Load, NodeId, flips};
-use crate::wants::wraps;
+use crate::layouts::wraps;
 
 /// What a rank compiles for one part of a task.
 pub enum Local {
@@ -318,9 +318,4 @@ impl<'a> Builder<'a> {
     fn output(&self, column: ColumnId) -> usize {
         self.task.outputs.iter().position(|&output| output == column).expect("the task writes it")
     }
-}
-
-/// Whether a term is a tap of a stencil.
-pub fn is_tap(terms: &Terms, term: Term) -> bool {
-    matches!(terms.node(term).op, Op::Recv(_))
 }

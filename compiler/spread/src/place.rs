@@ -14,9 +14,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::chains::{Segment, segments};
-use crate::graph::{Graph, Kind, NodeId, axis_to_cut, flips};
+use crate::graph::{Graph, Kind, NodeId, flips};
+use crate::layouts::{blocks, hull, hulls, largest, share, total, wraps};
 use crate::slices::Slicer;
-use crate::wants::{Reader, Want, hull, hulls, largest, share, total, wraps};
+use crate::wants::{Reader, Want};
 use crate::{stencil, turns};
 
 /// The most elements beyond its share that a rank computes or holds to save an exchange of small arrays.
@@ -120,17 +121,16 @@ impl Placer<'_> {
             let (group, layout) = (self.group(earlier, Parts::Cosets(space)), std::rc::Rc::new(layout));
             self.placed.nodes.extend(nodes.into_iter().map(|id| (id, (group, layout.clone()))));
         } else if !self.placed.nodes.contains_key(&id) {
-            let blocks = || Layout::blocks(&node.shape, axis_to_cut(&node.shape, ranks), ranks);
             let joined = level.filter(|level| !requests.contains(level));
             let joined =
                 joined.and_then(|level| Some((level, self.joined(id, level, &wants, !requests.is_empty())?)));
             let (level, parts, lanes) = match (&node.kind, joined) {
                 (_, Some((level, lanes))) => (level, Parts::Windows, lanes),
                 (Kind::Dda(_), None) => return None,
-                (Kind::Array(..), None) => (earlier, Parts::Windows, blocks()),
+                (Kind::Array(..), None) => (earlier, Parts::Windows, blocks(&node.shape, ranks)),
                 (Kind::Stencil(_), None) => (earlier, Parts::Special, stencil::Rounds::of(node, ranks).lanes),
                 (Kind::Sweep(..), None) => (earlier, Parts::Special, turns::lanes(self.graph, id, ranks)),
-                _ => (earlier, Parts::Special, blocks()),
+                _ => (earlier, Parts::Special, blocks(&node.shape, ranks)),
             };
             let lanes = self.facing(id, lanes, None);
             let mut slicer =

@@ -11,8 +11,9 @@ use dda_mpi::{Layout, Part};
 use itertools::Itertools;
 
 use crate::assemble::MOST_READINGS;
-use crate::graph::{Graph, Kind, Load, NodeId, axis_to_cut};
-use crate::wants::{Reader, fullest, largest, share};
+use crate::graph::{Graph, Kind, Load, NodeId};
+use crate::layouts::{blocks, fullest, largest, share};
+use crate::wants::Reader;
 
 /// A smaller share of lanes is not worth more rounds and more code.
 const LEAST_SHARE: usize = 1 << 18;
@@ -90,8 +91,7 @@ impl Slicer<'_> {
     }
 
     fn blocks(&self) -> Layout {
-        let shape = &self.graph.nodes[self.id].shape;
-        Layout::blocks(shape, axis_to_cut(shape, self.ranks), self.ranks)
+        blocks(&self.graph.nodes[self.id].shape, self.ranks)
     }
 
     fn readings(&mut self, lanes: &Layout, space: Option<&Subspace>) -> Vec<Reading> {

@@ -15,8 +15,9 @@ use dda_scalar::{BinOp, Ty};
 use itertools::{Itertools, iproduct, izip};
 
 use crate::assemble::{Assembler, Body};
-use crate::graph::{Kind, Node, NodeId, axis_to_cut};
-use crate::local::{Builder, Lanes, is_tap};
+use crate::graph::{Kind, Node, NodeId};
+use crate::layouts::axis_to_cut;
+use crate::local::{Builder, Lanes};
 
 /// A round is as long as makes a halo this fraction of a block, within a limit.
 const HALO_FRACTION: usize = 16;
@@ -246,8 +247,7 @@ impl Builder<'_> {
     fn request_taps(&mut self, lanes: &mut Lanes, layer: Axis, requests: Term) -> Vec<(Term, Vec<Term>)> {
         let (node, terms) = (&self.spread.graph.nodes[lanes.id], &mut self.terms);
         let (stencil, mut branches) = (stencil_of(node), Vec::new());
-        for tap in terms.subterms(&node.leaves).into_iter().filter(|&term| is_tap(terms, term)).collect_vec()
-        {
+        for tap in terms.subterms(&node.leaves) {
             let term::Node { op: Op::Recv(leaf), ty, args } = terms.node(tap).clone() else { continue };
             let gaps = args[2..].iter().filter_map(|&gap| terms.as_int(gap)).collect_vec();
             let mut point = vec![terms.binary_with(BinOp::Sub, layer.var, gaps[0])];

@@ -10,7 +10,8 @@ use dda_mpi::{ColumnId, Layout, Op, Part, Repeat};
 use itertools::Itertools;
 
 use crate::assemble::{Assembler, Body};
-use crate::graph::{Graph, Kind, Load, NodeId, longest_axis};
+use crate::graph::{Graph, Kind, Load, NodeId};
+use crate::layouts::longest_axis;
 use crate::local::{Builder, Lanes};
 use crate::wants::position;
 

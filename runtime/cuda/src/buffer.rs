@@ -72,7 +72,7 @@ impl DeviceBuffer {
         if bytes > self.bytes {
             return Err(RunError::Failed(format!("{bytes} bytes do not fit a buffer of {}", self.bytes)));
         }
-        let _caller = self.memory.enter().doing("taking a thread's calls")?;
+        let _caller = self.memory.enter()?;
         // A graph would keep the host's address, and follow it when the borrow is over.
         if stream.is_capturing()? {
             return Err(RunError::Failed("a copy to or from the host cannot be captured in a graph".into()));

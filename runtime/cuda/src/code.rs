@@ -47,6 +47,7 @@ impl Code {
     /// # Safety
     ///
     /// The launch must fit its kernel's parameters, and the buffers and the stream must be live.
+    /// A kernel for `sm_90` or later must start with `griddepcontrol.wait`, as launches overlap.
     pub unsafe fn queue(
         &self,
         launch: &Launch,
@@ -61,7 +62,8 @@ impl Code {
         for mut turn in turns {
             let values = fixed.iter_mut().chain([&mut turn]);
             let mut parameters: Vec<*mut c_void> = values.map(|value| ptr::from_mut(value).cast()).collect();
-            // SAFETY: each parameter points to 64 bits, which the driver copies before it returns.
+            // SAFETY: each parameter points to 64 bits, which the driver copies before it returns. The
+            // caller vouches for the rest.
             unsafe { shape.launch(function, stream, &mut parameters, overlaps) }?;
         }
         Ok(())

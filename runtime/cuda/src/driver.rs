@@ -27,8 +27,8 @@ impl<T: Copy> Owned<T> {
         Owned { handle, release, context: context.clone() }
     }
 
-    pub fn enter(&self) -> Result<Caller, DriverError> {
-        Caller::enter(&self.context)
+    pub fn enter(&self) -> Result<Caller, RunError> {
+        Caller::enter(&self.context).doing("taking a thread's calls")
     }
 }
 
@@ -36,7 +36,7 @@ impl<T: Copy> Drop for Owned<T> {
     fn drop(&mut self) {
         // This fails only after an error that has ended the context, and the handle with it.
         // SAFETY: `new` was promised that this frees the handle, which is not used again.
-        let _ = self.enter().and_then(|_caller| unsafe { (self.release)(self.handle) });
+        let _ = Caller::enter(&self.context).and_then(|_caller| unsafe { (self.release)(self.handle) });
     }
 }
 

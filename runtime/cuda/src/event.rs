@@ -24,14 +24,14 @@ impl Device {
 impl Event {
     /// Puts it after all that is queued on the stream.
     pub fn record(&self, stream: &Stream) -> Result<(), RunError> {
-        let _caller = self.0.enter().doing("taking a thread's calls")?;
+        let _caller = self.0.enter()?;
         // SAFETY: the event and the stream are live.
         unsafe { event::record(self.0.handle, stream.handle) }.doing("recording an event")
     }
 
     /// The same on a stream that is being captured: each launch of the graph records it.
     pub(crate) fn record_in_graph(&self, stream: &Stream) -> Result<(), RunError> {
-        let _caller = self.0.enter().doing("taking a thread's calls")?;
+        let _caller = self.0.enter()?;
         let flags = sys::CUevent_record_flags::CU_EVENT_RECORD_EXTERNAL as u32;
         // SAFETY: the event and the stream are live.
         unsafe { sys::cuEventRecordWithFlags(self.0.handle, stream.handle, flags) }
@@ -41,14 +41,14 @@ impl Event {
 
     /// Returns at once if it has never been recorded.
     pub fn wait(&self) -> Result<(), RunError> {
-        let _caller = self.0.enter().doing("taking a thread's calls")?;
+        let _caller = self.0.enter()?;
         // SAFETY: the event is live.
         unsafe { event::synchronize(self.0.handle) }.doing("running what was queued")
     }
 
     /// Waits for it, and gives the device's time from an earlier event of its stream.
     pub fn since(&self, earlier: &Event) -> Result<Duration, RunError> {
-        let _caller = self.0.enter().doing("taking a thread's calls")?;
+        let _caller = self.0.enter()?;
         self.wait()?;
         // SAFETY: both events are live.
         let milliseconds =

@@ -28,6 +28,7 @@ impl Kernels {
     /// # Safety
     ///
     /// The launch must fit its kernel's parameters, and keep within buffers that outlive it.
+    /// A kernel for `sm_90` or later must start with `griddepcontrol.wait`, as launches overlap.
     pub unsafe fn queue(
         &self,
         launch: &Launch,

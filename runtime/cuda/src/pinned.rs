@@ -91,7 +91,7 @@ impl Pinned {
         if bytes.len() > self.len || bytes.end > span.bytes {
             return Err(RunError::Failed(format!("bytes {bytes:?} do not fit both ends of a copy")));
         }
-        let _caller = self.memory.enter().doing("taking a thread's calls")?;
+        let _caller = self.memory.enter()?;
         queue(self.memory.handle, span.address + bytes.start as u64, bytes.len())
             .result()
             .doing("copying data")?;

@@ -46,7 +46,7 @@ impl Stream {
 
     /// Waits for all that is queued. An error in a kernel shows here, not where it was launched.
     pub fn wait(&self) -> Result<(), RunError> {
-        let _caller = self.owned.as_ref().map(Owned::enter).transpose().doing("taking a thread's calls")?;
+        let _caller = self.owned.as_ref().map(Owned::enter).transpose()?;
         // SAFETY: the stream is live.
         unsafe { stream::synchronize(self.handle) }.doing("running what was queued")
     }

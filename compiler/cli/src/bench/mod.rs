@@ -81,7 +81,7 @@ impl Bench {
             .iter()
             .any(|it| it.target == Target::Cpu && (it.block.is_some() || it.split == Split::Blocks))
         {
-            terminal::tell("note: --block and --split shape a GPU's kernels, and the target is cpu");
+            terminal::note("--block and --split shape a GPU's kernels, and the target is cpu");
         }
         let backends: Vec<Backend> = variants.into_iter().map(Backend::open).try_collect()?;
         let program = self.choice.load()?;

@@ -8,7 +8,7 @@ use dda::ranks::{Ranks, Reduction, Sent, agree};
 use dda::{Backend, Options, Result, Target};
 use serde_json::Value;
 
-use crate::sort::peak_memory;
+use crate::memory::peak_memory;
 use crate::terminal;
 
 /// Does some work on the target of the options, whether or not that is mpi.

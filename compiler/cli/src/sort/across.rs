@@ -35,7 +35,7 @@ impl Sort {
 
     fn open_on(&self, ranks: &Ranks, path: &Path, column: Column) -> Result<PartialInput> {
         let input = dda::ranks::open(ranks, path, self.column_name(column)?)?;
-        input.note().inspect(|note| terminal::tell(format_args!("note: {note}")));
+        input.note().iter().for_each(terminal::note);
         let scalar = match (self.scalar(column), input.element()) {
             (Some(scalar), _) | (None, Element::Stated(scalar) | Element::Spelled(scalar)) => scalar,
             (None, Element::Unknown) => return Err(column.untyped(path)),

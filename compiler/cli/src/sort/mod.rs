@@ -21,7 +21,6 @@ use crate::options::{Numbering, Placement};
 use crate::{ranks, terminal};
 use options::Strategy;
 use stats::Timing;
-pub use stats::peak_memory;
 
 /// Sorts data of any size, with the best method for it
 #[derive(Args)]
@@ -190,7 +189,7 @@ impl Sort {
         let shape = self.shape.as_ref().map(|shape| &*shape.0);
         let input = MappedInput::open(path, self.column_name(column)?, self.scalar(column), shape)?;
         let input = input.ok_or_else(|| column.untyped(path))?;
-        input.note.iter().for_each(|note| terminal::tell(format_args!("note: {note}")));
+        input.note.iter().for_each(terminal::note);
         Ok(input)
     }
 }

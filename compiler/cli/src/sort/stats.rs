@@ -1,6 +1,5 @@
 //! The line that `--stats` prints.
 
-use std::fs;
 use std::time::Duration;
 
 use dda::Target;
@@ -8,6 +7,7 @@ use dda::sort::Stats;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::memory::peak_memory;
 use crate::table::milliseconds;
 
 /// What one way of sorting took.
@@ -53,11 +53,4 @@ impl Timing {
             "command_ms": milliseconds(command),
         })
     }
-}
-
-/// The most of the host's memory that this process has held, with the mapped pages of files.
-pub fn peak_memory() -> Option<u64> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-    Some(kibibytes.parse::<u64>().ok()? << 10)
 }

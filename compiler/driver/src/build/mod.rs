@@ -10,7 +10,6 @@ use std::path::Path;
 use dda_ir::Module;
 use dda_library::{Interface, Language, Library, Parameter};
 use dda_plan::{CpuModel, Machine};
-use itertools::Itertools;
 
 use crate::lower::{Lowered, Task};
 use crate::{Computation, Error, Options, Result};
@@ -181,9 +180,7 @@ impl Task<'_> {
 
     /// Such as "`sort`, with T = f32, n = 16."
     fn describe(&self) -> String {
-        let sizes = self.sizes().into_iter().map(|(name, size)| (name, size.to_string()));
-        let settings =
-            self.types().into_iter().chain(sizes).map(|(name, value)| format!("{name} = {value}")).join(", ");
+        let settings = self.settings();
         format!("`{}`{}{settings}.", self.name(), if settings.is_empty() { "" } else { ", with " })
     }
 }

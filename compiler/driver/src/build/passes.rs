@@ -5,6 +5,7 @@ use dda_plan::{KernelReport, Machine};
 
 use super::Build;
 use crate::Result;
+use crate::error::count;
 
 /// A group of rows has at least so many lanes, which gives a block all that it can use.
 const GPU_GROUP: usize = 1 << 15;
@@ -64,13 +65,12 @@ impl Build<'_> {
 }
 
 fn note(KernelReport { steps, grid, class, phases, cut, .. }: &KernelReport, rows: usize) -> String {
-    let count = |count: usize, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     format!(
         "Runs {} of the class {class}, in {} of the values in registers.\nWhy it starts here: {cut}.\n\
          A group of {} takes {}.",
-        count(*steps, "step"),
-        count(*phases, "layout"),
-        count(rows, "row"),
-        count(*grid as usize, "block"),
+        count(*steps as u64, "step"),
+        count(*phases as u64, "layout"),
+        count(rows as u64, "row"),
+        count(*grid, "block"),
     )
 }

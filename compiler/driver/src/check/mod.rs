@@ -12,8 +12,8 @@ use std::collections::HashSet;
 use dda_analysis::instance::Stage;
 use dda_check::{Checker, Effort, Failure, Outcome};
 use dda_interp::{Graph, Interp, Value};
+use dda_lang::Item;
 use dda_lang::hir::{ComputeId, DdaId, EmbedId, LocalId, Type};
-use dda_lang::{Item, Snippet};
 use itertools::Itertools;
 
 use crate::error::unknown;
@@ -242,11 +242,7 @@ impl<'a> Survey<'a> {
                 .program
                 .error(dda_syntax::Diagnostic::new("size", title).label(local.span, "here")));
         };
-        let snippet =
-            Snippet { name: format!("--arg {name}"), text: text.into(), expected: Some(local.ty.clone()) };
-        let program = self.program.with_snippets(&[snippet])?;
-        let value = Interp::new(&program.module.program).eval(program.module.snippets[0], None);
-        value.map_err(|error| program.error(error))
+        self.program.argument(name, text, &local.ty)
     }
 
     /// The parameters that fix an item's shape.

@@ -6,7 +6,7 @@ use dda_lang::hir::{ComputeId, LocalId};
 use itertools::Itertools;
 
 use super::{Claim, Entry, Survey, Verdict};
-use crate::error::unknown;
+use crate::error::{given_twice, unknown};
 use crate::{Error, Result};
 
 /// The most settings of an item's open sizes that are tried, in the search for admitted ones.
@@ -36,7 +36,7 @@ impl Survey<'_> {
                 return Err(unknown("what is checked", kind, name, known.into_iter().unique()));
             }
             if let Some(name) = given.iter().duplicates().next() {
-                return Err(Error::Usage(format!("`{name}` is given twice")));
+                return Err(given_twice(name));
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ mod settle;
 use dda_abi::{Scalar, Tensor};
 use dda_lang::hir::{Compute, ComputeId, LocalId, Type};
 
-use crate::error::{quoted, unknown};
+use crate::error::{given_twice, quoted, unknown};
 use crate::types::{self, Types, leaves};
 use crate::{Backend, Error, Executable, Form, Options, Plan, Program, Result};
 
@@ -163,8 +163,4 @@ impl<'p> Computation<'p> {
 
 fn set_once<T>(setting: &mut Option<T>, value: T, name: &str) -> Result<()> {
     setting.replace(value).map_or(Ok(()), |_| Err(given_twice(name)))
-}
-
-fn given_twice(name: &str) -> Error {
-    Error::Usage(format!("`{name}` is given twice"))
 }

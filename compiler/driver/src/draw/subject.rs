@@ -5,12 +5,12 @@ use dda_analysis::Instance;
 use dda_analysis::instance::{OnDda, Stage};
 use dda_draw::{Pattern, samples};
 use dda_interp::{Interp, Layout, Trace, Value};
+use dda_lang::Item;
 use dda_lang::hir::{Body, DdaId, EmbedId, Header, Type};
-use dda_lang::{Item, Snippet};
 use itertools::Itertools;
 
 use super::Request;
-use crate::error::{quoted, unknown};
+use crate::error::{given_twice, quoted, unknown};
 use crate::lower::Task;
 use crate::verify::{Finding, Verification};
 use crate::{Computation, Error, Program, Result};
@@ -82,7 +82,7 @@ impl<'p> Subject<'p> {
             return Err(unknown(&owner, "parameter", name, names));
         }
         if let Some(name) = given.duplicates().next() {
-            return Err(Error::Usage(format!("`{name}` is given twice")));
+            return Err(given_twice(name));
         }
         let args = params.map(|param| {
             let missing =
@@ -95,15 +95,7 @@ impl<'p> Subject<'p> {
             }
             let function = functions.iter().find(|function| function.0 == param.name);
             let (name, text) = function.ok_or_else(|| missing(format!("--arg {}=NAME", param.name)))?;
-            let snippet = Snippet {
-                name: format!("--arg {name}"),
-                text: (*text).into(),
-                expected: Some(param.ty.clone()),
-            };
-            let program = program.with_snippets(&[snippet])?;
-            Interp::new(&program.module.program)
-                .eval(program.module.snippets[0], None)
-                .map_err(|error| program.error(error))
+            program.argument(name, text, &param.ty)
         });
         let embeddings = program.module.embeddings(id);
         let embed = request.options.embed.as_deref().map(|name| {

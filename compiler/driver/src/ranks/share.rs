@@ -49,9 +49,7 @@ impl<'p> Share<'p> {
         {
             let built = match spread.local(number, part) {
                 None => None,
-                Some(Local::Whole) => {
-                    Some(task.as_tuned(hardware, options, |task, options| task.build(hardware, options))?.0)
-                }
+                Some(Local::Whole) => Some(task.build_tuned(hardware, options)?.0),
                 Some(local) => {
                     let lower = || task.lower_part(&spread, local, hardware.model(), options);
                     hardware.build((task, ranks.count(), piece), options, lower, |_| true)?

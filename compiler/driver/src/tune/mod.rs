@@ -79,13 +79,11 @@ impl<'p> Task<'p> {
         Ok(Task { program: self.program, call: self.call.clone(), embed: embed.transpose()? })
     }
 
-    /// Such as `sort, i32, h = 10, 64 rows, on NVIDIA H200`.
+    /// Such as `sort(i32, h = 10, 64 rows) on NVIDIA H200`.
     fn subject(&self, hardware: &Hardware) -> String {
-        let item = &self.program.module.program[self.call.compute];
-        let names = item.signature.sizes.iter().map(|size| &item.header.locals[size.local.0].name);
-        let sizes = names.zip(&self.call.sizes).map(|(name, size)| format!("{name} = {size}"));
+        let sizes = self.sizes().into_iter().map(|(name, size)| format!("{name} = {size}"));
         let rows = self.call.batch.iter().map(|rows| format!("{rows} rows"));
         let mut details = self.call.types.iter().map(types::show).chain(sizes).chain(rows);
-        format!("{}({}) on {hardware}", item.header.name, details.join(", "))
+        format!("{}({}) on {hardware}", self.name(), details.join(", "))
     }
 }

@@ -179,6 +179,10 @@ def test_sorts_over_loopback_with_values():
     assert np.array_equal(np.fromfile("k.bin", "f4"), keys[order]) and np.array_equal(np.load("v.npy"), order)
 
 
+def test_a_list_of_methods_gives_one_result():
+    assert across(2, "sort", "--method", "merge,quick", input="3 1 2\n").stdout == "1 2 3\n"
+
+
 def test_text_comes_and_goes_through_rank_0():
     done = across(3, "run", "std::scan", "-e", "cumsum", input="counts\n3 1 4 1 5\n")
     assert done.stdout == "3 4 8 9 14\n" and done.stderr.count("note:") == 1

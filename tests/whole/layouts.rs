@@ -96,9 +96,10 @@ fn only_keys_that_are_sure_to_be_sorted_are_loaded_in_any_order() {
         let stored = plan.show(Stage::Ptx).unwrap();
         let words = [(".v4.", 3), (".v2.", 1), (".", 1)]
             .map(|(width, more)| more * stored.matches(&format!("st.shared{width}")).count());
-        plan.summary().unwrap().report.kernels[0].phases - 1 - words.iter().sum::<usize>() / 16
+        assert_eq!(plan.summary().unwrap().report.kernels[0].phases, 1 + words.iter().sum::<usize>() / 16);
+        plan.show(Stage::Plan).unwrap().contains("out of order")
     });
-    assert_eq!(skipped, [1, 0]);
+    assert_eq!(skipped, [true, false]);
 }
 
 /// An odd number of tiles leaves the last block one, and long rows have the two face opposite ways.

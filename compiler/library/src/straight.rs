@@ -164,10 +164,6 @@ impl Run<'_> {
             Expr::Select(condition, a, b) => {
                 self.b.select(frame.get(condition, i), frame.get(a, i), frame.get(b, i))
             }
-            Expr::SubThen(op, a, b, c) => {
-                let difference = self.b.binary(dda_ir::BinOp::Sub, frame.get(a, i), frame.get(b, i));
-                self.b.binary(op, difference, frame.get(c, i))
-            }
             Expr::Splat(a) => frame.get(a, 0),
             Expr::Pack(ref elements) => frame.get(elements[i], 0),
             Expr::Extract(a, element) => frame.get(a, element as usize),
@@ -175,7 +171,7 @@ impl Run<'_> {
                 let width = frame.kernel.type_of(a).width;
                 frame.get(if picks[i] < width { a } else { b }, (picks[i] % width) as usize)
             }
-            Expr::FetchAdd(..) | Expr::Halves(..) => return None,
+            Expr::FetchAdd(..) | Expr::SubThen(..) | Expr::Halves(..) => return None,
             Expr::Load(place) => {
                 let (memory, index) = self.locate(frame, place, i);
                 let (mask, zero) = (self.mask(frame, place, i), self.b.constant(ty, 0));

@@ -65,7 +65,11 @@ impl Compiled {
                     Shape::Shifted(_) => "shifted",
                     _ => steps().map(class).max().map_or("", |(_, name)| name),
                 },
-                phases: if let Shape::Tiled(tiling) = &kernel.shape { tiling.phases().count() } else { 1 },
+                phases: if let Shape::Tiled(tiling) = &kernel.shape {
+                    tiling.phases_run().count()
+                } else {
+                    1
+                },
                 cut: cut(schedule, kernel),
             }
         });
@@ -232,6 +236,10 @@ impl fmt::Display for Plan {
             )?;
             if tiling.loaded.iter().zip(0..).any(|(&lane, bit)| lane != 1 << bit) {
                 writeln!(f, "  loaded with {} across", show_basis(&tiling.loaded))?;
+            }
+            if let Some(crate::Unordered { layout, .. }) = &tiling.unordered {
+                let registers = show_basis(&layout.registers);
+                writeln!(f, "  loaded out of order to registers {registers}, in place of the first phase")?;
             }
             for group in &tiling.groups {
                 writeln!(f, "  outer {}", show_basis(&group.outer))?;

@@ -173,15 +173,29 @@ fn pick(t: &mut Terms, op: BinOp, a: &Sym, b: &Sym) -> Sym {
     )
 }
 
+/// A power of two keeps the squares in range.
+fn magnitude(t: &mut Terms, parts: [Term; 2]) -> Term {
+    let [small, large, up, one, down] =
+        [1e-150, 1e150, 2f64.powi(600), 1.0, 2f64.powi(-600)].map(|n: f64| t.constant(Ty::F64, n.to_bits()));
+    let [re, im] = parts.map(|part| t.unary(UnOp::Abs, part));
+    let size = t.binary(BinOp::Add, re, im);
+    let [is_small, fits] = [small, large].map(|bound| t.binary(BinOp::Lt, size, bound));
+    let otherwise = t.select(fits, one, down);
+    let scale = t.select(is_small, up, otherwise);
+    let [re, im] = parts.map(|part| {
+        let scaled = t.binary(BinOp::Mul, part, scale);
+        t.binary(BinOp::Mul, scaled, scaled)
+    });
+    let norm = t.binary(BinOp::Add, re, im);
+    let root = t.unary(UnOp::Sqrt, norm);
+    t.binary(BinOp::Div, root, scale)
+}
+
 fn close(t: &mut Terms, a: &Sym, b: &Sym, tolerance: Term) -> Term {
     let [a, b] = [a, b].map(|number| number.map(&mut |part| t.cast(part, Ty::F64)).terms());
     let gaps: Vec<Term> = a.iter().zip(&b).map(|(&a, &b)| t.binary(BinOp::Sub, a, b)).collect();
     let distance = match gaps[..] {
-        [re, im] => {
-            let (re, im) = (t.binary(BinOp::Mul, re, re), t.binary(BinOp::Mul, im, im));
-            let norm = t.binary(BinOp::Add, re, im);
-            t.unary(UnOp::Sqrt, norm)
-        }
+        [re, im] => magnitude(t, [re, im]),
         _ => t.unary(UnOp::Abs, gaps[0]),
     };
     let (same, near) = (t.equal(&a, &b), t.binary(BinOp::Le, distance, tolerance));

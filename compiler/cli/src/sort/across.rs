@@ -22,9 +22,10 @@ impl Sort {
             self.read(|path, column| agree(ranks, self.open_on(ranks, path, column)), |input| &input.shape);
         let inputs = agree(ranks, inputs)?;
         let order = agree(ranks, self.order(inputs[0].scalar))?;
-        for request in requests {
+        for (number, request) in (1..).zip(&requests) {
+            let outputs = if number == requests.len() { &destinations[..] } else { &[] };
             let Sorted { compiling, steps, mut runs, sent } =
-                request.across(backend, order, &inputs, &destinations, self.runs())?;
+                request.across(backend, order, &inputs, outputs, self.runs())?;
             if self.stats {
                 let timing = Timing { compiling, steps, runs: runs.split_off(self.repeat.iter().len()) };
                 ranks::tell_stats(ranks, timing.json(Target::Mpi, started.elapsed()), sent);

@@ -26,8 +26,8 @@ pub struct Sorted {
 }
 
 impl Request<'_> {
-    /// Sorts so many times, and at least once, and then writes the files, all or none. The inputs and the
-    /// outputs are the keys, and then any values, in arrays of one shape. Several rows are dealt out whole.
+    /// Sorts so many times, and at least once, and then writes the files, if any are named, all or none. The
+    /// inputs and the outputs are the keys, and then any values, in arrays of one shape. Several rows are dealt out whole.
     pub fn across(
         &self,
         backend: &Backend,
@@ -40,7 +40,7 @@ impl Request<'_> {
             .ranks()
             .ok_or_else(|| Error::Usage("a sort across ranks needs a back end with ranks".into()))?;
         if !(1..=2).contains(&inputs.len())
-            || outputs.len() != inputs.len()
+            || ![0, inputs.len()].contains(&outputs.len())
             || !inputs.iter().map(|input| &input.shape).all_equal()
         {
             return Err(Error::Usage(

@@ -38,7 +38,7 @@ pub fn builtin(builtin: Builtin, args: &[Value]) -> Result<Value, Trap> {
             let (tolerance, _) = rectangular(Number::of(tolerance));
             let close = |a, b| {
                 let (a, b) = (rectangular(a), rectangular(b));
-                a == b || (a.0 - b.0).hypot(a.1 - b.1) <= tolerance
+                a == b || magnitude(a.0 - b.0, a.1 - b.1) <= tolerance
             };
             all_pairs(a, b, &close)?.into()
         }
@@ -105,4 +105,18 @@ fn zero(array: &Layout) -> Result<Value, Trap> {
         Layout::Array(element, _) => zero(element),
         element => integer_literal(0, &element.ty()),
     }
+}
+
+/// Like `hypot`, in operations that round alike on every target. A power of two keeps the squares in range.
+fn magnitude(re: f64, im: f64) -> f64 {
+    let size = re.abs() + im.abs();
+    let scale = 2f64.powi(if size < 1e-150 {
+        600
+    } else if size < 1e150 {
+        0
+    } else {
+        -600
+    });
+    let (re, im) = (re * scale, im * scale);
+    (re * re + im * im).sqrt() / scale
 }

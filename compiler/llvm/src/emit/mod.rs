@@ -148,7 +148,8 @@ impl<'k> Emitter<'k> {
         match *stmt {
             Stmt::Let(value, ref expr) => {
                 let result = self.expr(expr, self.kernel.type_of(value));
-                let unprepared = || format!("`{}` has not been prepared", self.kernel.headline(stmt));
+                let unprepared =
+                    || format!("`{}` has not been prepared for this target", self.kernel.headline(stmt));
                 self.values[value.0 as usize] = result.ok_or_else(unprepared)?.text;
             }
             Stmt::Store(place, value) => self.store(&self.access(place), &self.get(value)),

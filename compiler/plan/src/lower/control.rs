@@ -1,6 +1,6 @@
 //! Loops and branches, whose bodies are written with the whole emitter at hand.
 
-use dda_ir::{Carried, Stmt, Ty, Value};
+use dda_ir::{BinOp, Carried, Expr, Stmt, Ty, Value};
 use itertools::Itertools;
 
 use super::Emitter;
@@ -51,6 +51,17 @@ impl Emitter<'_> {
     ) -> Vec<Value> {
         let turns = (self.b.int(0), self.b.cast(condition, Ty::I64));
         self.looping(turns, state, |emitter, _, state| body(emitter, state))
+    }
+
+    /// The number of a thread that is among the first `count` of its block. Any others end here.
+    pub(super) fn one_of_the_first(&mut self, count: usize) -> Value {
+        let thread = self.b.define(Ty::U32, Expr::Thread);
+        if self.kernel.block as usize > count {
+            let last = self.b.constant(Ty::U32, count as u64 - 1);
+            let idle = self.b.binary(BinOp::Lt, last, thread);
+            self.b.when(idle, |b| b.push(Stmt::Exit));
+        }
+        thread
     }
 
     pub(super) fn branch(&mut self, condition: Value, body: impl FnOnce(&mut Self)) {

@@ -10,6 +10,7 @@ use super::registers::{Held, Position, flip_elements};
 use super::sorters::{self, Pair};
 use super::words::{decode, encode};
 use super::{Emitter, bits, halves};
+use crate::chain::with_one_filling;
 use crate::split::leaf_types;
 use crate::{Greater, LANE_BITS, Machine, Work, keys};
 
@@ -24,10 +25,7 @@ impl Emitter<'_> {
             _ => None,
         };
         let run = work.iter().map_while(as_held).collect_vec();
-        // Idle lanes can be filled sooner than they are met, as until then they meet only each other.
-        let idle = run.iter().find_map(|exchange| exchange.idle);
-        let alike = run.iter().take_while(|exchange| exchange.idle.is_none() || exchange.idle == idle);
-        let layers = alike.map_while(|exchange| pairs(at, exchange)).collect_vec();
+        let layers = with_one_filling(&run).0.iter().map_while(|exchange| pairs(at, exchange)).collect_vec();
         let shorter = sorters::shorter(held.registers.len(), &layers);
 
         let count = shorter.as_ref().map_or(1, |(count, _)| *count);

@@ -2,10 +2,10 @@
 
 use dda_analysis::instance::Sink;
 use dda_analysis::term::{Op, Source, StepId, Term};
-use dda_ir::{BinOp, Expr, Memory, Place, Scope, Stmt, Ty, UnOp, Value};
+use dda_ir::{BinOp, Expr, Scope, Stmt, Ty, UnOp, Value};
 
-use super::Emitter;
 use super::terms::Values;
+use super::{Emitter, shared_place};
 use crate::Machine;
 use crate::chain::masks;
 use crate::split::leaf_types;
@@ -184,8 +184,4 @@ impl Emitter<'_> {
             self.b.store(place, value);
         }
     }
-}
-
-fn shared_place(index: Value, start: usize, ty: Ty) -> Place {
-    Place { memory: Memory::Shared, index, offset: (start / ty.bytes()) as i64, mask: None }
 }

@@ -17,11 +17,11 @@ mod rows;
 mod shifted;
 mod sorters;
 mod straight;
+mod strips;
 mod tables;
 mod terms;
 mod thread;
 mod tile;
-mod unordered;
 mod windows;
 mod words;
 
@@ -150,4 +150,9 @@ impl Emitter<'_> {
         let offset = column.start / ty.bytes() + offset as usize * column.parts + column.part;
         Place { memory: Memory::Global(self.parameter(column.buffer)), index, offset: offset as i64, mask }
     }
+}
+
+/// An element of the array that begins at byte `start` of shared memory.
+fn shared_place(index: Value, start: usize, ty: Ty) -> Place {
+    Place { memory: Memory::Shared, index, offset: (start / ty.bytes()) as i64, mask: None }
 }

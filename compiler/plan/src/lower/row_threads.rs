@@ -1,9 +1,9 @@
 //! Kernels of straight-line code on a GPU: a thread for each row.
 
 use dda_analysis::term::Source;
-use dda_ir::{BinOp, Expr, Memory, Place, Scope, Stmt, Ty, Value};
+use dda_ir::{BinOp, Expr, Place, Scope, Stmt, Ty, Value};
 
-use super::Emitter;
+use super::{Emitter, shared_place};
 use crate::split::staged_bytes;
 use crate::{Column, Threads};
 
@@ -98,12 +98,7 @@ impl Emitter<'_> {
             let rows = self.b.binary_with(BinOp::Div, element, row as u64);
             let padding = self.b.binary_with(BinOp::Mul, rows, ((row | 1) - row) as u64);
             let padded = self.b.binary(BinOp::Add, element, padding);
-            let shared = Place {
-                memory: Memory::Shared,
-                index: padded,
-                offset: (start / ty.bytes()) as i64,
-                mask: None,
-            };
+            let shared = shared_place(padded, start, ty);
             (self.place(column, ty, (index, turn * block), mask), shared)
         };
         (0..row as u64).map(copy).collect()
@@ -112,6 +107,6 @@ impl Emitter<'_> {
     /// An element of a thread's row, in an array of shared memory that begins at byte `start`.
     fn row_element(&mut self, thread: Value, ty: Ty, row: usize, start: usize, offset: i64) -> Place {
         let index = self.b.binary_with(BinOp::Mul, thread, row as u64 | 1);
-        Place { memory: Memory::Shared, index, offset: (start / ty.bytes()) as i64 + offset, mask: None }
+        shared_place(index, start + offset as usize * ty.bytes(), ty)
     }
 }

@@ -1,7 +1,7 @@
 //! Kernels that keep whole rows in shared memory. There a lane is a vector, with an element for each row.
 
 use dda_analysis::term::{Op, Source, StepId};
-use dda_ir::{BinOp, Expr, Memory, Place, Scope, Stmt, Ty, Type, Value};
+use dda_ir::{BinOp, Expr, Place, Scope, Stmt, Ty, Type, Value};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -227,8 +227,7 @@ impl Emitter<'_> {
     fn words(&mut self, rows: &Rows, copy: &Copy, lane: Value) -> Vec<(Type, Place)> {
         let (index, mut start) = (self.b.binary_with(BinOp::Mul, lane, rows.width as u64), copy.start);
         let word = |ty: Ty| {
-            let place =
-                Place { memory: Memory::Shared, index, offset: (start / ty.bytes()) as i64, mask: None };
+            let place = super::shared_place(index, start, ty);
             start += array_bytes(ty, rows.len * rows.width);
             (Type { ty, width: rows.width as u32 }, place)
         };

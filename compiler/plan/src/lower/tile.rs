@@ -9,10 +9,9 @@ use rustc_hash::FxHashMap;
 use super::global::Loaded;
 use super::registers::{Held, Position, transpose};
 use super::thread::Thread;
-use super::unordered::Unordered;
 use super::{Emitter, bits, halves};
 use crate::split::{leaf_types, regions, stride};
-use crate::{Group, Layout, Machine, Phase, Staging, Tiling, keys};
+use crate::{Group, Layout, Machine, Phase, Staging, Tiling, Unordered, keys};
 
 /// The most bits of a turn's number that a CPU's innermost loop counts. Its addresses are then short sums.
 const INNERMOST_BITS: usize = 4;
@@ -25,7 +24,6 @@ struct Tile<'a> {
     base: Value,
     /// That of its second tile, if it takes two.
     twin: Option<Value>,
-    unordered: Option<Unordered>,
     regions: FxHashMap<(usize, usize), usize>,
 }
 
@@ -44,9 +42,7 @@ impl Emitter<'_> {
         let twin = within.first().map(|&bit| self.b.binary_with(BinOp::Or, base, bit));
         self.skip_idle_tile(tiling, base);
         let (regions, shared_bytes) = regions(self.schedule, self.plan.machine, self.kernel);
-        let unordered = self.unordered(tiling);
-        let phases = tiling.phases().skip(unordered.iter().len()).collect();
-        let tile = Tile { tiling, phases, base, twin, unordered, regions };
+        let tile = Tile { tiling, phases: tiling.phases_run().collect(), base, twin, regions };
         let mut held = Held {
             step: tiling.resumes.unwrap_or(self.kernel.steps[0]),
             registers: Vec::new(),
@@ -87,26 +83,13 @@ impl Emitter<'_> {
     /// A loop over the numbers of so many bits.
     fn count(&mut self, bits: usize, body: impl FnOnce(&mut Self, Value)) {
         let (start, end) = (self.b.int(0), self.b.int(1 << bits));
-        if bits == 0 {
-            return body(self, start);
-        }
-        let index = self.b.variable(Ty::I64);
-        self.b.begin();
-        body(self, index);
-        let body = self.b.end();
-        self.b.push(Stmt::Loop { index, start, end, carried: Vec::new(), body });
+        if bits == 0 { body(self, start) } else { self.for_each(start, end, body) }
     }
 
     fn as_threads(&mut self, tile: &Tile, held: &mut Held) {
-        let thread = self.b.define(Ty::U32, Expr::Thread);
         let (group, phase) = tile.phases[0];
         let used = 1 << (phase.inner.len() + group.outer.len());
-        if self.kernel.block > used {
-            let last = self.b.constant(Ty::U32, u64::from(used) - 1);
-            let idle = self.b.binary(BinOp::Lt, last, thread);
-            self.b.when(idle, |b| b.push(Stmt::Exit));
-        }
-        let thread = Thread(vec![(thread, 0..phase.inner.len() + group.outer.len())]);
+        let thread = Thread(vec![(self.one_of_the_first(used), 0..phase.inner.len() + group.outer.len())]);
         // Who takes part in the staging before each phase but the first.
         let scopes = tile.phases.iter().tuple_windows().map(|(from, to)| {
             match std::ptr::eq(from.0, to.0) && used >= 32 {
@@ -127,7 +110,7 @@ impl Emitter<'_> {
         let (group, phase) = tile.phases[number];
         let mut at = self.position_in(tile, &tile.tiling.layout(group, phase), thread);
 
-        match (&phase.staging, tile.unordered.as_ref().filter(|_| number == 0)) {
+        match (&phase.staging, tile.tiling.unordered.as_ref().filter(|_| number == 0)) {
             (_, Some(Unordered { layout, idle })) => {
                 let mut from = self.position_in(tile, layout, thread);
                 self.load_tile(tile, &mut from, held);

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::sizes::Sizes;
-use super::{complement, lone_step, phases, staging};
+use super::{complement, lone_step, phases, staging, unordered};
 use crate::chain::{Chain, chains, is_copy, masks, reads};
 use crate::{Cut, Kernel, LANE_BITS, Machine, Options, Shape, Tiling};
 
@@ -148,7 +148,10 @@ fn cut(
         staging::choose(schedule, sizes, &mut tiling, loaded);
         let head = resumes.is_none().then_some(chain.steps[0]);
         let steps =
-            head.into_iter().chain(taken.iter().flat_map(|link| link.steps.iter().copied())).collect();
+            head.into_iter().chain(taken.iter().flat_map(|link| link.steps.iter().copied())).collect_vec();
+        if let Machine::Gpu(_) = sizes.machine {
+            tiling.unordered = unordered::choose(schedule, &tiling, &steps);
+        }
         kernels.push(Kernel { steps, shape: Shape::Tiled(tiling), block: sizes.block(), cut });
         (resumes, cut) = (kernels.last().map(Kernel::result), Cut::TileFull);
     }

@@ -10,11 +10,11 @@ mod sizes;
 mod staging;
 mod strips;
 mod turns;
+mod unordered;
 mod vector;
 mod windows;
 
 pub use rows::{Pass, Rows, array_bytes, batch_axes};
-pub use sizes::WARP_BITS;
 pub use staging::{regions, stride};
 pub use strips::{Strips, Threads, staged_bytes};
 pub use windows::Windows;

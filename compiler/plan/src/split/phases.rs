@@ -66,6 +66,7 @@ pub fn tiling(
         greater: sizes.greater,
         backwards: false,
         paired: false,
+        unordered: None,
     }
 }
 

@@ -5,7 +5,7 @@
 
 use dda_analysis::schedule::Tap;
 use dda_analysis::term::{Op, Term, Terms};
-use dda_ir::{BinOp, Expr, Memory, Place, Scope, Stmt, Ty, Value};
+use dda_ir::{BinOp, Memory, Place, Scope, Stmt, Ty, Value};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -43,12 +43,7 @@ impl Threads {
 impl<'e> Emitter<'e> {
     pub(super) fn threads(&mut self, tile: &Tile) -> Threads {
         let (extents, count) = (&tile.plan.extents, tile.plan.patches());
-        let thread = self.b.define(Ty::U32, Expr::Thread);
-        if self.kernel.block as usize > count {
-            let last = self.b.constant(Ty::U32, count as u64 - 1);
-            let idle = self.b.binary(BinOp::Lt, last, thread);
-            self.b.when(idle, |b| b.push(Stmt::Exit));
-        }
+        let thread = self.one_of_the_first(count);
         let patch = self.digits(thread, extents.iter().map(|extent| extent.patches()).collect());
         let local = patch.into_iter().zip(extents);
         let local = local.map(|(patch, extent)| self.b.binary_with(BinOp::Mul, patch, extent.patch as u64));

@@ -4,62 +4,51 @@
 //! first. The proof is by the 0-1 principle, a level at a time: given two sorted halves, the steps that join
 //! them must sort every pair of counts of ones.
 
+use dda_analysis::Schedule;
 use dda_analysis::gf2::odd;
-use dda_analysis::schedule::{Class, Exchange, Idle};
+use dda_analysis::schedule::{Class, Exchange};
+use dda_analysis::term::StepId;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Emitter;
-use crate::chain::is_copy;
-use crate::split::WARP_BITS;
-use crate::{LANE_BITS, Layout, Machine, Tiling};
+use super::sizes::WARP_BITS;
+use crate::chain::{is_copy, with_one_filling};
+use crate::{LANE_BITS, Layout, Tiling, Unordered};
 
 /// The most bits in a group. The proof's time grows eightfold with each.
 const MOST_BITS: usize = 10;
 
-/// The fewest adjacent threads, in bits, whose loads must be adjacent for this to pay.
-const LEAST_THREAD_BITS: usize = 2;
+/// The fewest adjacent threads, in bits, whose loads must be adjacent for this to pay: they then cover a line.
+const LEAST_THREAD_BITS: usize = 3;
 
 /// The most ways in which the directions of comparators may differ from one group to another.
 const MOST_KINDS: usize = 4;
 
-/// How a kernel loads its tile, in place of its first phase.
-pub struct Unordered {
-    pub layout: Layout,
-    /// What idle lanes must be given, before it is forgotten which they are.
-    pub idle: Option<Idle>,
-}
-
-impl Emitter<'_> {
-    /// `None` unless the first phase only loads, and the second gives each thread adjacent lanes of a sorted group.
-    pub(super) fn unordered(&self, tiling: &Tiling) -> Option<Unordered> {
-        let (head, ((_, first), (group, second))) = (self.kernel.steps[0], tiling.phases().next_tuple()?);
-        let plain = tiling.resumes.is_none() && self.schedule.step(head).gather.is_none();
-        if !(plain && first.work.is_empty() && matches!(self.plan.machine, Machine::Gpu(_))) {
-            return None;
-        }
-        let leading = |vectors: &[u64]| (0..).zip(vectors).take_while(|&(bit, &it)| it == 1 << bit).count();
-        let Layout { registers, threads, vector } = tiling.layout(group, second);
-        let (run, held) = (leading(&first.registers), registers.len());
-        let mut all = [registers, threads].concat();
-
-        let steps = self.kernel.steps.iter().copied().tuple_windows();
-        let steps = steps.filter(|&(last, step)| !is_copy(self.schedule, step, last));
-        let exchanges = steps.map_while(|(_, step)| match self.schedule.step(step).class {
-            Class::Exchange(exchange) => Some(exchange),
-            _ => None,
-        });
-        let mut exchanges = exchanges.collect_vec();
-        let idle = exchanges.iter().find_map(|exchange| exchange.idle);
-        let alike = exchanges.iter().take_while(|exchange| exchange.idle.is_none() || exchange.idle == idle);
-        exchanges.truncate(alike.count());
-
-        let most = leading(&all).min(held + WARP_BITS as usize).min(MOST_BITS);
-        let bits = (held + LEAST_THREAD_BITS..=most).rfind(|&bits| sorts_groups(&exchanges, bits))?;
-        all[run..bits].rotate_left(bits - held);
-        let threads = all.split_off(held);
-        Some(Unordered { layout: Layout { vector, registers: all, threads }, idle })
+/// `None` unless the first phase only loads, and the second gives each thread adjacent lanes of a sorted group.
+/// `steps` are those of a GPU's kernel.
+pub fn choose(schedule: &Schedule, tiling: &Tiling, steps: &[StepId]) -> Option<Unordered> {
+    let ((_, first), (group, second)) = tiling.phases().next_tuple()?;
+    if tiling.resumes.is_some() || schedule.step(steps[0]).gather.is_some() || !first.work.is_empty() {
+        return None;
     }
+    let leading = |vectors: &[u64]| (0..).zip(vectors).take_while(|&(bit, &it)| it == 1 << bit).count();
+    let Layout { registers, threads, vector } = tiling.layout(group, second);
+    let (run, held) = (leading(&first.registers), registers.len());
+    let mut all = [registers, threads].concat();
+
+    let steps = steps.iter().copied().tuple_windows().filter(|&(last, step)| !is_copy(schedule, step, last));
+    let exchanges = steps.map_while(|(_, step)| match schedule.step(step).class {
+        Class::Exchange(exchange) => Some(exchange),
+        _ => None,
+    });
+    let exchanges = exchanges.collect_vec();
+    let (exchanges, idle) = with_one_filling(&exchanges);
+
+    let most = leading(&all).min(held + WARP_BITS as usize).min(MOST_BITS);
+    let bits = (held + LEAST_THREAD_BITS..=most).rfind(|&bits| sorts_groups(exchanges, bits))?;
+    all[run..bits].rotate_left(bits - held);
+    let threads = all.split_off(held);
+    Some(Unordered { layout: Layout { vector, registers: all, threads }, idle })
 }
 
 /// Whether the first of these steps sort each aligned group of `1 << bits` lanes, into some order of its lanes.
@@ -146,7 +135,7 @@ mod tests {
     fn bitonic(h: u64) -> Vec<Exchange> {
         let steps = (1..=h).flat_map(|stage| (0..stage).rev().map(move |row| (stage, row)));
         let step = |(stage, row): (u64, u64)| Exchange {
-            source: dda_analysis::term::StepId(0),
+            source: StepId(0),
             mask: 1 << row,
             greater: 1 << row | 1 << stage,
             inverted: false,

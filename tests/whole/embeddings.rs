@@ -85,3 +85,11 @@ fn an_embedding_that_runs_backwards_is_refused() {
     let refusal = run(&parse(SOURCE), "hadamard", &[], &backend, &[input]).unwrap_err().to_string();
     assert!(refusal.contains("too-early"), "{refusal}");
 }
+
+#[test]
+fn a_branch_not_taken_reads_no_hole_of_a_slanted_sweep() {
+    let program = dda_tests::load(dda_tests::path("shrunk/beyond_results.dda"));
+    let inputs = [keys(&mut Rng::with_seed(0), Scalar::I32, &[4])];
+    let slanted = |target| embedded("slanted", on(target));
+    agrees(&program, "padded", &[], &inputs, [Target::Cpu, Target::Sim].map(slanted));
+}

@@ -2,7 +2,7 @@
 
 use dda_analysis::Schedule;
 use dda_analysis::instance::Sink;
-use dda_analysis::schedule::{Class, Exchange, Idle, Step};
+use dda_analysis::schedule::{Class, Step};
 use dda_analysis::term::{Op, Source, StepId, Term};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -106,12 +106,4 @@ pub fn is_copy(schedule: &Schedule, reader: StepId, read: StepId) -> bool {
     let own =
         (0..schedule.step(read).leaves.len()).map(|leaf| Op::Lane(Source::Step { step: read, leaf }, 0));
     schedule.step(reader).leaves.iter().map(|&leaf| schedule.terms.node(leaf).op).eq(own)
-}
-
-/// The first exchanges, as far as they agree on what idle lanes hold, and what that is. Idle lanes can be filled
-/// sooner than they are met, as until then they meet only each other.
-pub fn with_one_filling(run: &[Exchange]) -> (&[Exchange], Option<Idle>) {
-    let idle = run.iter().find_map(|exchange| exchange.idle);
-    let alike = run.iter().take_while(|exchange| exchange.idle.is_none() || exchange.idle == idle);
-    (&run[..alike.count()], idle)
 }

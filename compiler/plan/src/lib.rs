@@ -21,9 +21,7 @@ mod trapezoid;
 pub use lower::lower;
 pub use machine::{CpuModel, GpuModel, Machine, Options, Split};
 pub use memory::{Column, Memory};
-pub use plan::{
-    Cut, Greater, Group, Kernel, LANE_BITS, Layout, Phase, Plan, Shape, Staging, Tiling, Unordered, Work,
-};
+pub use plan::{Cut, Greater, Group, Kernel, LANE_BITS, Layout, Phase, Plan, Shape, Staging, Tiling, Work};
 pub use report::{KernelReport, Report};
 pub use split::{Pass, Rows, Strips, Threads, Windows};
 pub use trapezoid::{Extent, Facts, Known, Rounds, Trapezoid, Turn};

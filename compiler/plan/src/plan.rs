@@ -8,7 +8,6 @@
 
 use dda_abi::Slicing;
 use dda_analysis::gf2::Subspace;
-use dda_analysis::schedule::Idle;
 use dda_analysis::term::StepId;
 
 use crate::{Machine, Memory, Rows, Strips, Threads, Trapezoid, Windows};
@@ -91,16 +90,9 @@ pub struct Tiling {
     pub backwards: bool,
     /// Whether a block takes two adjacent tiles, whose keys share the words of its registers and shared memory.
     pub paired: bool,
-    pub unordered: Option<Unordered>,
-}
-
-/// A way to load a tile that replaces its first phase. The registers are then taken for the second phase's, which
-/// only moves keys within groups that are about to be sorted.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Unordered {
-    pub layout: Layout,
-    /// What idle lanes must be given, before it is forgotten which they are.
-    pub idle: Option<Idle>,
+    /// A layout to load in, in place of the first phase. Its registers are then taken for the second phase's,
+    /// which only moves keys within groups that are about to be sorted.
+    pub unordered: Option<Layout>,
 }
 
 /// How a comparator finds the greater of two one-word keys. Many machines have fewer units for `min` and
@@ -187,7 +179,7 @@ impl Tiling {
         self.groups.iter().flat_map(|group| group.phases.iter().map(move |phase| (group, phase)))
     }
 
-    /// The phases but for one that is [replaced](Unordered).
+    /// The phases but for one that is [replaced](Tiling::unordered).
     pub fn phases_run(&self) -> impl Iterator<Item = (&Group, &Phase)> {
         self.phases().skip(self.unordered.iter().len())
     }

@@ -237,7 +237,7 @@ impl fmt::Display for Plan {
             if tiling.loaded.iter().zip(0..).any(|(&lane, bit)| lane != 1 << bit) {
                 writeln!(f, "  loaded with {} across", show_basis(&tiling.loaded))?;
             }
-            if let Some(crate::Unordered { layout, .. }) = &tiling.unordered {
+            if let Some(layout) = &tiling.unordered {
                 let registers = show_basis(&layout.registers);
                 writeln!(f, "  loaded out of order to registers {registers}, in place of the first phase")?;
             }

@@ -335,7 +335,7 @@ impl Scheduler {
                     layers.read(terms, prover, steps, Term::TRUE, &request(layers.coords())).0
                 }
                 Home::Small(small) => small.read(terms, &request(small.coords())),
-                Home::Sweep(store) => store.read(terms, &request(store.coords())),
+                Home::Sweep(store) => store.read_if_there(terms, request(store.coords())),
             }
         })
     }

@@ -21,6 +21,8 @@ pub(super) struct Store {
     /// The DDA's coordinates, and the index of their point's value after the batch index.
     coords: Vec<Term>,
     place: Vec<Term>,
+    /// Whether coordinates that are within their ranges are those of a point.
+    exists: Term,
     leaves: usize,
 }
 
@@ -170,7 +172,8 @@ impl Scheduler {
         check_lanes(shape.iter().copied(), on.span)?;
         let coords = on.coords.iter().map(|coord| coord.var).collect_vec();
         let step = StepId(self.schedule.steps.len());
-        let mut store = Store { step, coords, place: turn.place, leaves: on.leaves.len() - 1 };
+        let mut store =
+            Store { step, coords, place: turn.place, exists: on.exists, leaves: on.leaves.len() - 1 };
 
         // If no point raises a fault of its own, none inherits one, and no fault word need be kept.
         let leaves = self.refine(on.exists, &on.leaves);
@@ -270,6 +273,18 @@ pub(super) fn has_holes(steps: &[Step], source: Source) -> bool {
 impl Store {
     pub fn coords(&self) -> usize {
         self.coords.len()
+    }
+
+    /// A later stage may index the results out of range, in an error or a branch not taken, and so name no point.
+    pub fn read_if_there(&self, terms: &mut Terms, request: Request) -> Term {
+        let bindings = self.coords.iter().copied().zip(request.coords.iter().copied()).collect_vec();
+        let exists = terms.substitute(&[self.exists], &bindings)[0];
+        let guard = bindings.iter().fold(terms.and(request.guard, exists), |guard, &(variable, value)| {
+            let held = clamp(terms, value, variable);
+            let inside = terms.binary(BinOp::Eq, held, value);
+            terms.and(guard, inside)
+        });
+        self.read(terms, &Request { guard, ..request })
     }
 
     pub fn read(&self, terms: &mut Terms, request: &Request) -> Term {

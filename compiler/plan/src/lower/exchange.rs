@@ -10,7 +10,6 @@ use super::registers::{Held, Position, flip_elements};
 use super::sorters::{self, Pair};
 use super::words::{decode, encode};
 use super::{Emitter, bits, halves};
-use crate::chain::with_one_filling;
 use crate::split::leaf_types;
 use crate::{Greater, LANE_BITS, Machine, Work, keys};
 
@@ -25,7 +24,10 @@ impl Emitter<'_> {
             _ => None,
         };
         let run = work.iter().map_while(as_held).collect_vec();
-        let layers = with_one_filling(&run).0.iter().map_while(|exchange| pairs(at, exchange)).collect_vec();
+        // Idle lanes can be filled sooner than they are met, as until then they meet only each other.
+        let idle = run.iter().find_map(|exchange| exchange.idle);
+        let alike = run.iter().take_while(|exchange| exchange.idle.is_none() || exchange.idle == idle);
+        let layers = alike.map_while(|exchange| pairs(at, exchange)).collect_vec();
         let shorter = sorters::shorter(held.registers.len(), &layers);
 
         let count = shorter.as_ref().map_or(1, |(count, _)| *count);
@@ -140,7 +142,7 @@ impl Emitter<'_> {
     }
 
     /// Puts an end of the order into the idle lanes.
-    pub(super) fn fill_idle(&mut self, at: &Position, held: &mut Held, idle: Idle) {
+    fn fill_idle(&mut self, at: &Position, held: &mut Held, idle: Idle) {
         if held.idle.replace(idle) == Some(idle) {
             return;
         }

@@ -11,7 +11,7 @@ use super::registers::{Held, Position, transpose};
 use super::thread::Thread;
 use super::{Emitter, bits, halves};
 use crate::split::{leaf_types, regions, stride};
-use crate::{Group, Layout, Machine, Phase, Staging, Tiling, Unordered, keys};
+use crate::{Group, Layout, Machine, Phase, Staging, Tiling, keys};
 
 /// The most bits of a turn's number that a CPU's innermost loop counts. Its addresses are then short sums.
 const INNERMOST_BITS: usize = 4;
@@ -111,10 +111,9 @@ impl Emitter<'_> {
         let mut at = self.position_in(tile, &tile.tiling.layout(group, phase), thread);
 
         match (&phase.staging, tile.tiling.unordered.as_ref().filter(|_| number == 0)) {
-            (_, Some(Unordered { layout, idle })) => {
+            (_, Some(layout)) => {
                 let mut from = self.position_in(tile, layout, thread);
                 self.load_tile(tile, &mut from, held);
-                idle.iter().for_each(|&idle| self.fill_idle(&from, held, idle));
             }
             (None, _) => self.load_tile(tile, &mut at, held),
             (Some(staging), _) => {

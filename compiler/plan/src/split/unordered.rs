@@ -12,8 +12,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::sizes::WARP_BITS;
-use crate::chain::{is_copy, with_one_filling};
-use crate::{LANE_BITS, Layout, Tiling, Unordered};
+use crate::chain::is_copy;
+use crate::{LANE_BITS, Layout, Tiling};
 
 /// The most bits in a group. The proof's time grows eightfold with each.
 const MOST_BITS: usize = 10;
@@ -26,9 +26,11 @@ const MOST_KINDS: usize = 4;
 
 /// `None` unless the first phase only loads, and the second gives each thread adjacent lanes of a sorted group.
 /// `steps` are those of a GPU's kernel.
-pub fn choose(schedule: &Schedule, tiling: &Tiling, steps: &[StepId]) -> Option<Unordered> {
+pub fn choose(schedule: &Schedule, tiling: &Tiling, steps: &[StepId]) -> Option<Layout> {
     let ((_, first), (group, second)) = tiling.phases().next_tuple()?;
-    if tiling.resumes.is_some() || schedule.step(steps[0]).gather.is_some() || !first.work.is_empty() {
+    // Filling idle lanes as they are loaded would make each load wait for the one before.
+    let head = schedule.step(steps[0]);
+    if tiling.resumes.is_some() || head.gather.is_some() || head.live.is_some() || !first.work.is_empty() {
         return None;
     }
     let leading = |vectors: &[u64]| (0..).zip(vectors).take_while(|&(bit, &it)| it == 1 << bit).count();
@@ -42,13 +44,12 @@ pub fn choose(schedule: &Schedule, tiling: &Tiling, steps: &[StepId]) -> Option<
         _ => None,
     });
     let exchanges = exchanges.collect_vec();
-    let (exchanges, idle) = with_one_filling(&exchanges);
 
     let most = leading(&all).min(held + WARP_BITS as usize).min(MOST_BITS);
-    let bits = (held + LEAST_THREAD_BITS..=most).rfind(|&bits| sorts_groups(exchanges, bits))?;
+    let bits = (held + LEAST_THREAD_BITS..=most).rfind(|&bits| sorts_groups(&exchanges, bits))?;
     all[run..bits].rotate_left(bits - held);
     let threads = all.split_off(held);
-    Some(Unordered { layout: Layout { vector, registers: all, threads }, idle })
+    Some(Layout { vector, registers: all, threads })
 }
 
 /// Whether the first of these steps sort each aligned group of `1 << bits` lanes, into some order of its lanes.

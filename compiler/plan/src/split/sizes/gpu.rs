@@ -28,7 +28,9 @@ impl Sizes {
             (Some(block), _) => block.ilog2(),
             (None, Some(tile)) => tile.min(needs.lane_bits).saturating_sub(registers),
             (None, None) => {
-                let threads = wanted.saturating_sub(registers).max(8 - knock_out);
+                // Complex numbers take many registers, and small blocks fit more of their warps beside each other.
+                let fewer = if needs.complex { 2 } else { knock_out };
+                let threads = wanted.saturating_sub(registers).max(8 - fewer);
                 threads.min(needs.lane_bits.saturating_sub(registers))
             }
         };

@@ -19,12 +19,7 @@ impl<'a> Walk<'a> {
             Malformed,
             "a vector does not fit in its line"
         );
-        ensure!(
-            margin >= straight.line.margin,
-            WrongValue,
-            "a vector takes lanes at which its loads are irregular"
-        );
-        self.check_runs(kernel, straight)?;
+        self.check_vectors(kernel, straight, margin)?;
         let all_lines = self.schedule.step(kernel.result()).lanes() / row / len;
         for block in 0..grid as usize {
             let (first, piece) = (block / pieces * lines, block % pieces);
@@ -67,12 +62,7 @@ impl<'a> Walk<'a> {
             Malformed,
             "its vectors do not fit a line"
         );
-        ensure!(
-            margin >= straight.line.margin,
-            WrongValue,
-            "a vector takes lanes at which its loads are irregular"
-        );
-        self.check_runs(kernel, straight)?;
+        self.check_vectors(kernel, straight, margin)?;
         let starts = (0..lanes).step_by(len);
         let insides = starts.clone().cartesian_product((margin..len - margin).step_by(width));
         let ends = starts.cartesian_product((0..margin).chain(len - margin..len));
@@ -98,6 +88,16 @@ impl<'a> Walk<'a> {
             let held = self.compute(kernel.result(), lane as u32, &Worker { thread, waiting: 0..0 }, None)?;
             self.store(held, lane as u32, &Worker { thread, waiting: thread..thread + 1 })
         })
+    }
+
+    /// Checks that vectors which keep `margin` workers from each end of a line find what they load.
+    fn check_vectors(&mut self, kernel: &Kernel, straight: &Straight, margin: usize) -> Result<()> {
+        ensure!(
+            margin >= straight.line.margin,
+            WrongValue,
+            "a vector takes lanes at which its loads are irregular"
+        );
+        self.check_runs(kernel, straight)
     }
 
     /// Checks that, between the margins, each load of a run is where its stride puts it.

@@ -275,9 +275,13 @@ impl Store {
         self.coords.len()
     }
 
+    fn bindings(&self, request: &Request) -> Vec<(Term, Term)> {
+        self.coords.iter().copied().zip(request.coords.iter().copied()).collect_vec()
+    }
+
     /// A later stage may index the results out of range, in an error or a branch not taken, and so name no point.
     pub fn read_if_there(&self, terms: &mut Terms, request: Request) -> Term {
-        let bindings = self.coords.iter().copied().zip(request.coords.iter().copied()).collect_vec();
+        let bindings = self.bindings(&request);
         let exists = terms.substitute(&[self.exists], &bindings)[0];
         let guard = bindings.iter().fold(terms.and(request.guard, exists), |guard, &(variable, value)| {
             let held = clamp(terms, value, variable);
@@ -288,7 +292,7 @@ impl Store {
     }
 
     pub fn read(&self, terms: &mut Terms, request: &Request) -> Term {
-        let bindings = self.coords.iter().copied().zip(request.coords.iter().copied()).collect_vec();
+        let bindings = self.bindings(request);
         let index = [request.batch.clone(), terms.substitute(&self.place, &bindings)].concat();
         let guard = if request.leaf < self.leaves { request.guard } else { Term::FALSE };
         terms.load(Source::Step { step: self.step, leaf: request.leaf }, request.ty, guard, &index)

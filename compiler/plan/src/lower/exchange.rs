@@ -46,10 +46,8 @@ impl Emitter<'_> {
         let unit = self.unit();
         for (count, &(low, high)) in pairs.iter().enumerate() {
             let (x, y) = (&held.registers[low], &held.registers[high]);
-            (held.registers[low], held.registers[high]) = match held.paired {
-                true => compare_halves(&mut self.b, x[0], y[0]),
-                false => compare(&mut self.b, x, y, at.greater.for_one(count), unit),
-            };
+            (held.registers[low], held.registers[high]) =
+                held.compare(&mut self.b, x, y, at.greater.for_one(count), unit);
         }
     }
 
@@ -66,10 +64,7 @@ impl Emitter<'_> {
                 Greater::Xor if flip == 0 => Greater::Max,
                 way => way.for_one(count + 5 * held.step.0),
             };
-            let (lesser, greater) = match held.paired {
-                true => compare_halves(b, held.registers[register][0], partner[0]),
-                false => compare(b, &held.registers[register], &partner, way, unit),
-            };
+            let (lesser, greater) = held.compare(b, &held.registers[register], &partner, way, unit);
             let keeps_greater =
                 |element| u64::from(odd(exchange.greater & (offset ^ element)) != exchange.inverted);
             let keeps_greater = bits::across(b, Ty::Bool, &at.layout.vector, keeps_greater);
@@ -175,6 +170,20 @@ impl Emitter<'_> {
             held.registers.iter_mut().for_each(|register| *register = decode(&mut self.b, register, &types));
             (held.keyed, held.idle) = (None, None);
         }
+    }
+}
+
+impl Held {
+    /// The lesser and the greater of two of its keys, in the form that it holds them.
+    fn compare(
+        &self,
+        b: &mut Builder,
+        x: &[Value],
+        y: &[Value],
+        way: Greater,
+        unit: Value,
+    ) -> (Vec<Value>, Vec<Value>) {
+        if self.paired { compare_halves(b, x[0], y[0]) } else { compare(b, x, y, way, unit) }
     }
 }
 

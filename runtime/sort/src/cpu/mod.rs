@@ -116,11 +116,14 @@ impl Engine {
             count::sort::<W>(keys, code);
             return Ok(());
         }
+        if !self.takes_rows() && self.method != Method::Merge {
+            return self.partition_and_sort::<W>(keys, progress);
+        }
         encode::<W>(keys.borrow(), code);
         if matches!(self.method, Method::Merge | Method::Network) {
             keys.source.inspect(|source| progress.watcher.release(source));
         }
-        let (words, loops) = (words_mut::<W>(keys.place), self.host.loops());
+        let words = words_mut::<W>(keys.place);
         if self.takes_rows() {
             let sort = |rows: &mut [W]| {
                 progress.advance(size_of_val(rows));
@@ -132,17 +135,20 @@ impl Engine {
                 _ => words.par_chunks_mut(self.batch_words()).try_for_each(sort),
             };
         }
-        if self.method == Method::Merge {
-            merge::sort(self, words, words_mut(&mut scratch(bytes)?), progress)?;
-            decode(words, code);
-            return Ok(());
-        }
-        let divider = split::Divider { loops, by_range: self.method == Method::Radix };
+        merge::sort(self, words, words_mut(&mut scratch(bytes)?), progress)?;
+        decode(words, code);
+        Ok(())
+    }
+
+    fn partition_and_sort<W: Word>(&self, keys: Keys, progress: Progress) -> Result<(), RunError> {
+        let (code, len) = (self.host.order.code(), keys.place.len() / size_of::<W>());
+        let divider =
+            split::Divider::<W> { loops: self.host.loops(), by_range: self.method == Method::Radix };
         let share = match rayon::current_num_threads() {
-            1 => words.len(),
-            threads => (words.len() / (8 * threads)).max(GRAIN / size_of::<W>()).max(self.piece),
+            1 => len,
+            threads => (len / (8 * threads)).max(GRAIN / size_of::<W>()).max(self.piece),
         };
-        divider.split(words, share).into_par_iter().with_max_len(1).try_for_each(|part| {
+        divider.split(keys, code, share).into_par_iter().with_max_len(1).try_for_each(|part| {
             if part.settled {
                 decode(part.words, code);
                 progress.advance(size_of_val(part.words));

@@ -7,7 +7,7 @@
 use rayon::prelude::*;
 
 use super::split::Divider;
-use super::{GRAIN, decode, encode};
+use super::{GRAIN, decode};
 use crate::Code;
 use crate::keys::{Keys, take};
 use crate::order::{Word, words, words_mut};
@@ -35,8 +35,8 @@ pub fn part<'k, W: Word>(
         if part.len() <= most {
             return vec![part];
         }
-        encode::<W>(Keys { source: None, place: bytemuck::cast_slice_mut(part) }, code);
-        let mut parts = Divider { loops, by_range: false }.split(part, most);
+        let keys = Keys { source: None, place: bytemuck::cast_slice_mut(part) };
+        let mut parts = Divider { loops, by_range: false }.split(keys, code, most);
         parts.par_iter_mut().for_each(|part| decode(part.words, code));
         parts.into_iter().filter(|part| !part.settled).map(|part| part.words).collect()
     };

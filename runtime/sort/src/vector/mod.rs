@@ -1,4 +1,4 @@
-//! The host's two inner loops, partitioning and merging, written once for vectors of any width.
+//! The host's inner loops, partitioning and merging, written once for vectors of any width.
 
 mod merge;
 mod partition;
@@ -7,10 +7,11 @@ mod x86;
 
 use crate::order::Word;
 
-/// The two loops, for the widest vectors that this machine has.
+/// The loops, for the widest vectors that this machine has.
 #[derive(Clone, Copy)]
 pub struct Loops<W> {
     partition: unsafe fn(&mut [W], W) -> usize,
+    deal: unsafe fn(&[W], &mut [W], W) -> usize,
     merge: unsafe fn(&[W], &[W], &mut [W]),
 }
 
@@ -22,13 +23,24 @@ impl<W: Word> Loops<W> {
             return loops;
         }
         let _ = vector_bytes;
-        Loops { partition: partition::partition::<W>, merge: merge::merge::<W, 1> }
+        Loops {
+            partition: partition::partition::<W>,
+            deal: partition::deal::<W>,
+            merge: merge::merge::<W, 1>,
+        }
     }
 
     /// Moves the words below the pivot to the front, and counts them.
     pub fn partition(self, words: &mut [W], pivot: W) -> usize {
         // SAFETY: `new` chose code that this machine can run.
         unsafe { (self.partition)(words, pivot) }
+    }
+
+    /// Copies the words below the pivot to the start of `gap`, and the others to its end, and counts the former.
+    /// What is left of the gap is spoilt.
+    pub fn deal(self, words: &[W], gap: &mut [W], pivot: W) -> usize {
+        // SAFETY: `new` chose code that this machine can run.
+        unsafe { (self.deal)(words, gap, pivot) }
     }
 
     pub fn merge(self, a: &[W], b: &[W], merged: &mut [W]) {

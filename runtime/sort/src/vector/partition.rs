@@ -1,6 +1,6 @@
-//! Partitions in place, with no branch on a key.
+//! Partitions with no branch on a key.
 //!
-//! The two ends of the array are set aside, which opens a gap at each. Every vector is then arranged with
+//! In place, the two ends of the array are set aside, which opens a gap at each. Every vector is then arranged with
 //! its low words first and stored whole into both gaps, each of which keeps its own part. Reading always
 //! at the narrower gap leaves room for that.
 
@@ -55,6 +55,35 @@ pub unsafe fn partition<V: Vector>(words: &mut [V::Word], pivot: V::Word) -> usi
         }
         for at in 0..held / V::LANES {
             gaps.put(aside.cast::<V>().add(at).read(), pivots);
+        }
+    }
+    gaps.low
+}
+
+/// # Safety
+///
+/// The machine must have the instructions of `V`.
+#[inline(always)]
+pub unsafe fn deal<V: Vector>(words: &[V::Word], gap: &mut [V::Word], pivot: V::Word) -> usize {
+    assert!(words.len() <= gap.len(), "the gap holds the words");
+    let mut gaps = Gaps { words: gap.as_mut_ptr(), low: 0, high: gap.len() };
+    let (body, tail) = words.split_at(words.len().saturating_sub(V::LANES));
+    let groups = body.chunks_exact(GROUP * V::LANES);
+
+    // SAFETY: the gap has room for every word that is yet to be put, which is at least two vectors while a
+    // group is read. So a vector's two copies do not meet.
+    unsafe {
+        let pivots = V::splat(pivot);
+        for group in groups.clone() {
+            prefetch::<V>(group.as_ptr().wrapping_byte_add(AHEAD));
+            prefetch::<V>(gaps.words.add(gaps.low).wrapping_byte_add(AHEAD));
+            prefetch::<V>(gaps.words.add(gaps.high).wrapping_byte_sub(AHEAD));
+            for vector in group.as_ptr().cast::<[V; GROUP]>().read_unaligned() {
+                gaps.put(vector, pivots);
+            }
+        }
+        for &word in groups.remainder().iter().chain(tail) {
+            gaps.put(word, pivot);
         }
     }
     gaps.low

@@ -19,12 +19,17 @@ pub fn loops<W: Word>(vector_bytes: usize) -> Option<Loops<W>> {
                 unsafe { partition::partition::<$Vector<W>>(words, pivot) }
             }
             $(#[target_feature(enable = $feature)])+
+            fn deal<W: Word>(words: &[W], gap: &mut [W], pivot: W) -> usize {
+                // SAFETY: as above.
+                unsafe { partition::deal::<$Vector<W>>(words, gap, pivot) }
+            }
+            $(#[target_feature(enable = $feature)])+
             fn merge<W: Word>(a: &[W], b: &[W], merged: &mut [W]) {
                 // SAFETY: as above.
                 unsafe { merge::merge::<$Vector<W>, 4>(a, b, merged) }
             }
             let usable = vector_bytes >= size_of::<$Vector<W>>() $(&& is_x86_feature_detected!($feature))+;
-            usable.then_some(Loops { partition: partition::<W>, merge: merge::<W> })
+            usable.then_some(Loops { partition: partition::<W>, deal: deal::<W>, merge: merge::<W> })
         }};
     }
     if const { size_of::<W>() < 4 } {

@@ -144,6 +144,7 @@ impl Emitter<'_> {
         self.hold_keys(at, held, 0);
         let types = leaf_types(self.schedule, held.step);
         for (words, offset) in held.registers.iter_mut().zip(at.offsets()) {
+            let offset = offset & !self.alike_in_padding();
             let lanes = at.lanes(&mut self.b, offset);
             let Some(live) = self.is_live(lanes) else { return };
             for (word, leaves) in words.iter_mut().zip(keys::packing(&types)) {

@@ -114,7 +114,10 @@ impl Emitter<'_> {
         let whole = (padded.map_or(at.count, |(live, _)| live) as u64).is_multiple_of(run);
         let first = self.b.binary_with(BinOp::Xor, at.base, offset);
         let lanes = if whole { first } else { at.lanes(&mut self.b, offset) };
-        let mask = self.has_memory(at, lanes);
+        // A row ends where the lanes do, so one test serves all the runs in it.
+        let in_row =
+            padded.map(|(_, len)| self.b.binary_with(BinOp::Xor, at.base, offset & !(len as u64 - 1)));
+        let mask = self.has_memory(at, in_row.unwrap_or(lanes), lanes);
 
         // Only within a row is a step in the lanes a constant step in memory.
         let fixed = offset & !at.varying() & padded.map_or(u64::MAX, |(_, len)| len as u64 - 1);
@@ -131,13 +134,13 @@ impl Emitter<'_> {
 
     fn scattered(&mut self, at: &Position, column: Column, ty: Ty, offset: u64) -> Place {
         let lanes = at.lanes(&mut self.b, offset);
-        let (mask, (index, _)) = (self.has_memory(at, lanes), self.in_memory(lanes));
+        let (mask, (index, _)) = (self.has_memory(at, lanes, lanes), self.in_memory(lanes));
         self.place(column, ty, (index, 0), mask)
     }
 
-    /// Whether lanes are neither idle nor past the last; `None` if all are sure to be.
-    fn has_memory(&mut self, at: &Position, lanes: Value) -> Option<Value> {
-        let within = at.end.map(|end| self.b.binary(BinOp::Lt, lanes, end));
+    /// Whether lanes are neither idle nor past the last; `None` if all are sure to be. `alike` are past the last if they are.
+    fn has_memory(&mut self, at: &Position, alike: Value, lanes: Value) -> Option<Value> {
+        let within = at.end.map(|end| self.b.binary(BinOp::Lt, alike, end));
         within
             .into_iter()
             .chain(self.is_live(lanes))

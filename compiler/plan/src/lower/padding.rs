@@ -12,6 +12,12 @@ impl Emitter<'_> {
         step.live.zip(step.axes.last().map(|axis| axis.len))
     }
 
+    /// The low bits of a lane that have no say in whether it is idle. More than these would make code of
+    /// their own for too many lengths.
+    pub(super) fn alike_in_padding(&self) -> u64 {
+        self.padded_row().map_or(0, |(live, _)| (1 << live.trailing_zeros().min(3)) - 1)
+    }
+
     /// Whether lanes are not idle; `None` if none is.
     pub(super) fn is_live(&mut self, lanes: Value) -> Option<Value> {
         let (_, len) = self.padded_row()?;

@@ -9,7 +9,7 @@ use super::comparators::{compare, compare_halves, multiply_add};
 use super::registers::{Held, Position, flip_elements};
 use super::sorters::{self, Pair};
 use super::words::{decode, encode};
-use super::{Emitter, bits, halves};
+use super::{Emitter, bits, halves, within};
 use crate::split::leaf_types;
 use crate::{Greater, LANE_BITS, Machine, Work, keys};
 
@@ -27,16 +27,18 @@ impl Emitter<'_> {
         // Idle lanes can be filled sooner than they are met, as until then they meet only each other.
         let idle = run.iter().find_map(|exchange| exchange.idle);
         let alike = run.iter().take_while(|exchange| exchange.idle.is_none() || exchange.idle == idle);
-        let layers = alike.map_while(|exchange| pairs(at, exchange)).collect_vec();
+        let layers = alike.clone().map_while(|exchange| pairs(at, exchange)).collect_vec();
+        let inside = alike.take_while(|exchange| within::suits(at, exchange)).count();
         let shorter = sorters::shorter(held.registers.len(), &layers);
 
-        let count = shorter.as_ref().map_or(1, |(count, _)| *count);
+        let count = shorter.as_ref().map_or(inside.max(1), |(count, _)| *count);
         if let Some(idle) = run[..count].iter().find_map(|exchange| exchange.idle) {
             self.fill_idle(at, held, idle);
         }
         self.hold_keys(at, held, form);
         match shorter {
             Some((_, pairs)) => self.compare_pairs(at, held, &pairs),
+            None if inside > 0 => self.within_vectors(at, held, &run[..inside]),
             None => self.exchange(at, held, run[0]),
         }
         count
@@ -98,7 +100,7 @@ impl Emitter<'_> {
     }
 
     /// 1, in a form that a later compiler cannot see through.
-    fn unit(&mut self) -> Value {
+    pub(super) fn unit(&mut self) -> Value {
         self.b.binary_with(BinOp::Min, self.lanes, 1)
     }
 

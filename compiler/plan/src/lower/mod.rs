@@ -23,6 +23,7 @@ mod terms;
 mod thread;
 mod tile;
 mod windows;
+mod within;
 mod words;
 
 use dda_abi::{BufferId, Entry, Launch, LaunchPlan, Slicing};

@@ -33,6 +33,10 @@ impl Emitter<'_> {
     pub(super) fn prefetch_tile(&mut self, tiling: &Tiling, number: usize, turn: &Thread) {
         let (group, phase) = tiling.phases().nth(number).expect("the phase is the tile's");
         let (phases, turn_bits) = (tiling.phases().count(), phase.inner.len() + group.outer.len());
+        if phases == 1 && tiling.resumes.is_some() {
+            // Its few long streams are found by the hardware, and it has no work to hide a wait behind.
+            return;
+        }
         let most_turn_bits =
             tiling.phases().map(|(group, phase)| phase.inner.len() + group.outer.len()).max();
         for Stream { column, ty, ahead, gathered } in self.streams(tiling) {

@@ -137,7 +137,10 @@ fn cut(
     while kernels.is_empty() || !links.is_empty() {
         let order = load_order(schedule, sizes, resumes.is_none().then_some(chain.steps[0]), links);
         let low = Subspace::spanned_by(units(0..sizes.contiguous).chain(order.iter().copied()));
-        let (taken, mut tile) = take_while(low, &mut links, |span| span.dimensions() <= sizes.tile);
+        let (taken, mut tile) = match (sizes.machine, resumes) {
+            (Machine::Cpu(_), Some(_)) => streamed(sizes, &low, &mut links),
+            _ => take_while(low, &mut links, |span| span.dimensions() <= sizes.tile),
+        };
         tile.fill(sizes.tile, units(0..sizes.tile));
 
         let mut tiling = phases::tiling(sizes, tile, resumes, &order, taken);
@@ -156,6 +159,21 @@ fn cut(
         (resumes, cut) = (kernels.last().map(Kernel::result), Cut::TileFull);
     }
     kernels
+}
+
+/// The next links of a CPU, and their span with `low`. A tile of many short runs crowds a few sets of each cache,
+/// so a kernel takes the steps within adjacent lanes, or else as many as one phase holds, straight from memory.
+fn streamed<'a>(sizes: &Sizes, low: &Subspace, links: &mut &'a [Link]) -> (&'a [Link], Subspace) {
+    let fits = |span: &Subspace| span.dimensions() <= sizes.tile;
+    let near = take_while(Subspace::spanned_by(units(0..sizes.tile)), links, fits);
+    if !near.0.is_empty() {
+        return near;
+    }
+    let with_low = |span: &Subspace| low.with(span.basis().iter().copied());
+    let (far, span) = take_while(Subspace::spanned_by(units(0..sizes.vector)), links, |span| {
+        span.dimensions() <= sizes.vector + sizes.registers && fits(&with_low(span))
+    });
+    (far, with_low(&span))
 }
 
 /// Whether there are several tiles, and their steps after `loaded` do nothing but exchange keys and copy them.

@@ -32,9 +32,15 @@ impl Sizes {
         let stretches = needs.key_bits > 0 && vector >= 4 && needs.span + 2 <= lanes_in(2 * FIRST_CACHE);
         let rows = 1 + u32::from(stretches);
         let wanted = (needs.span + rows).clamp(lanes_in(FIRST_CACHE), lanes_in(SECOND_CACHE));
+        // A chain that outgrows its tiles comes back to each many times, so their last phase should be full.
+        let unfilled = if needs.span > wanted { wanted.saturating_sub(vector) % registers.max(1) } else { 0 };
         let shared_out =
             lane_bits.saturating_sub(cpu.threads.next_power_of_two().ilog2()).max(lanes_in(FIRST_CACHE));
-        let tile = options.tile_bits.unwrap_or(wanted.min(shared_out)).min(lane_bits).max(vector + registers);
+        let tile = options
+            .tile_bits
+            .unwrap_or((wanted - unfilled).min(shared_out))
+            .min(lane_bits)
+            .max(vector + registers);
         Sizes {
             machine: options.machine,
             tile,

@@ -2,7 +2,10 @@
 
 pub mod generate;
 
+use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use dda::{Backend, Error, Options, Program, Scalar, Target, Tensor};
 use fastrand::Rng;
@@ -43,12 +46,23 @@ pub fn on(target: Target) -> Options {
     Options { target, check_plan: true, ..Options::default() }
 }
 
+/// Says once for each reason that some runs are left out.
+/// It writes past the harness, which hides what a test prints if it passes.
+pub fn skipped(why: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().expect("no holder panics").insert(why.into()) {
+        io::stderr()
+            .write_all(format!("skipped some runs: {why}\n").as_bytes())
+            .expect("standard error is open");
+    }
+}
+
 /// `None`, having said so, if the target cannot run here.
 pub fn backend(options: Options) -> Option<Backend> {
     match Backend::open(options) {
         Ok(backend) => Some(backend),
         Err(Error::Unavailable(why)) => {
-            eprintln!("skipped: {why}");
+            skipped(&why);
             None
         }
         Err(error) => panic!("{error}"),

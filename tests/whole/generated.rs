@@ -6,8 +6,13 @@ use dda_tests::generate::{Case, Dice, shrink};
 fn every_target_agrees_with_the_interpreter() {
     for seed in 0..dda_tests::seeds(50) {
         let case = Case::random(&Dice::seeded(seed));
-        if let Err(failure) = case.judge() {
-            panic!("seed {seed}: {}\n{}\n{}", failure.kind, failure.detail, case.source);
+        let passed = case.judge().unwrap_or_else(|failure| {
+            panic!("seed {seed}: {}\n{}\n{}", failure.kind, failure.detail, case.source)
+        });
+        for target in ["cpu", "sim", "cuda"] {
+            if !passed.reached.contains(&format!("run on {target}")) {
+                dda_tests::skipped(&format!("generated programs cannot run on {target}"));
+            }
         }
     }
 }

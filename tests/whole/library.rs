@@ -70,7 +70,8 @@ fn modules() -> impl Iterator<Item = Program> {
 
 #[test]
 fn the_modules_pass_their_own_tests() {
-    for backend in Target::ALL.map(on).into_iter().filter_map(backend) {
+    let targets = [Target::Interp, Target::Cpu, Target::Sim, Target::Cuda];
+    for backend in targets.map(on).into_iter().filter_map(backend) {
         for module in modules() {
             for verdict in module.test(&backend).unwrap() {
                 verdict.outcome.unwrap_or_else(|error| panic!("{}: {error}", verdict.name));

@@ -55,10 +55,7 @@ fn every_type_sorts_both_ways() {
 fn each_instruction_set_partitions_and_merges_any_length() {
     let mut random = Rng::with_seed(3);
     for cpu in ["x86-64", "x86-64-v3", "host"] {
-        let Ok(backend) = Backend::open(Options { cpu: Some(cpu.into()), ..threads(3) }) else {
-            eprintln!("skipped: this machine is no {cpu}");
-            continue;
-        };
+        let Some(backend) = backend(Options { cpu: Some(cpu.into()), ..threads(3) }) else { continue };
         for (scalar, method) in
             [Scalar::F32, Scalar::U64].into_iter().flat_map(|scalar| HYBRIDS.map(|method| (scalar, method)))
         {

@@ -1,14 +1,13 @@
 //! The manual is run: each snippet of each page, and the examples in `--help`. docs/testing.md gives the rules.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::Folder;
+use crate::{Folder, skipped};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
@@ -191,11 +190,9 @@ impl Reader {
         let shell = |gpus: &str| {
             self.folder.shell(&format!("{gpus}; export HOME=$PWD XDG_CACHE_HOME=$PWD/.cache; {command}"))
         };
-        let tries = [":", "unset CUDA_VISIBLE_DEVICES"].into_iter().map(shell);
-        let Some(output) = tries.into_iter().find(|output| output.status.code() != Some(3)) else {
-            // Past the harness, which hides what a test prints if it passes.
-            let line = format!("skipped, as it needs a GPU: {}: {}\n", self.page, command.trim());
-            std::io::stderr().write_all(line.as_bytes()).unwrap();
+        let mut tries = [":", "unset CUDA_VISIBLE_DEVICES"].into_iter().map(shell);
+        let Some(output) = tries.find(|output| output.status.code() != Some(3)) else {
+            skipped(&format!("`{}` of {}", command.trim(), self.page), "its target cannot run here");
             return None;
         };
         Some((

@@ -20,6 +20,7 @@ mod timing;
 mod verify;
 
 use std::fs;
+use std::io::{self, Write};
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
@@ -35,6 +36,11 @@ compute flipped<r, c>(xs: [u8; r, c]) -> [u8; c, r] { [xs[i, j] for j in 0..c, i
 compute first<K: any, V: any, n>(pairs: [(K, V); n]) -> (V, K) { (pairs[0].1, pairs[0].0) }
 compute pick<n>(xs: [i64; n], i: int) -> i64 { xs[i] }
 ";
+
+/// Writes past the harness, which hides what a test prints if it passes.
+fn skipped(what: &str, why: &str) {
+    io::stderr().write_all(format!("skipped {what}: {why}\n").as_bytes()).unwrap();
+}
 
 /// A folder that holds `shapes.dda`, in which shell commands run with `dda` on the path; and
 /// one for their cache.

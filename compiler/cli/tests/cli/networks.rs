@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::Folder;
+use crate::{Folder, skipped};
 
 const FOUR: &str = "0:1,2:3\n0:2,1:3\n1:2\n";
 
@@ -65,7 +65,7 @@ const BROKEN: &str = "parberry/does-not-sort.txt";
 fn published_networks_do_what_their_authors_say() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/networks");
     if !root.is_dir() {
-        return eprintln!("skipped: there is no shared/networks beside the checkout");
+        return skipped("the published networks", "there is no shared/networks beside the checkout");
     }
     let mut rng = fastrand::Rng::with_seed(0);
     for (name, wires, comparators, depth, ranks) in PUBLISHED {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::Folder;
+use crate::{Folder, skipped};
 
 #[test]
 fn json_lists_the_launches() {
@@ -47,7 +47,7 @@ fn every_stage_can_be_shown() {
 #[test]
 fn ptxas_accepts_the_ptx() {
     if std::env::var_os("PTXAS").is_none() {
-        return println!("skipped: $PTXAS is not set");
+        return skipped("assembling PTX", "$PTXAS is not set");
     }
     for arguments in [
         "bitonic.dda -D h=16 --type u32",

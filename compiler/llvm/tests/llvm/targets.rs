@@ -1,5 +1,6 @@
 //! Runs a case everywhere that it can run.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -47,7 +48,7 @@ fn run_natively(case: &Case, cpu: &Cpu) -> Outcome {
 /// Emits PTX, assembles it if there is an assembler, and runs it against the simulator if there is a GPU.
 pub fn check_on_gpu(case: &Case) {
     static DEVICE: LazyLock<Option<dda_cuda::Device>> = LazyLock::new(|| {
-        dda_cuda::Device::open().inspect_err(|why| eprintln!("skipped running PTX: {why}")).ok()
+        dda_cuda::Device::open().inspect_err(|why| skipped("running PTX", &why.to_string())).ok()
     });
     let expected = simulate(case);
     let arch = DEVICE.as_ref().map_or("sm_80".into(), |device| device.limits().arch());
@@ -65,10 +66,7 @@ pub fn assemble(name: &str, ptx: &str) {
     static PTXAS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
         let path = PathBuf::from(std::env::var_os("PTXAS").unwrap_or("ptxas".into()));
         let probe = Command::new(&path).arg("--version").output();
-        probe
-            .inspect_err(|_| eprintln!("skipped assembling PTX: no ptxas on PATH or in $PTXAS"))
-            .ok()
-            .map(|_| path)
+        probe.inspect_err(|_| skipped("assembling PTX", "no ptxas on PATH or in $PTXAS")).ok().map(|_| path)
     });
     let Some(ptxas) = &*PTXAS else { return };
     let folder = tempfile::tempdir().unwrap();
@@ -77,6 +75,11 @@ pub fn assemble(name: &str, ptx: &str) {
     let output =
         Command::new(ptxas).args(["-O0", "-arch=sm_90", "-o"]).args([binary, source]).output().unwrap();
     assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+/// Writes past the harness, which hides what a test prints if it passes.
+fn skipped(what: &str, why: &str) {
+    io::stderr().write_all(format!("skipped {what}: {why}\n").as_bytes()).unwrap();
 }
 
 pub fn compare(case: &Case, target: &str, found: &Outcome, expected: &Outcome) {

@@ -1,5 +1,7 @@
 //! Plans whose one kernel is written in PTX. Those that need a GPU are skipped without one.
 
+use std::io::{self, Write};
+use std::thread;
 use std::time::Duration;
 
 use dda_abi::{Buffer, BufferId, Entry, Launch, LaunchPlan, Role, RunError, Scalar, Tensor};
@@ -8,10 +10,15 @@ use dda_cuda::{Device, DeviceSpan, Launcher, Limits, Runner};
 const KEYS: usize = 1024;
 const LIMIT: i64 = 1 << 40;
 
+/// `None`, having said so, if there is no GPU.
+/// It writes past the harness, which hides what a test prints if it passes.
 fn device() -> Option<Device> {
     match Device::open() {
         Ok(device) => return Some(device),
-        Err(RunError::Unavailable(why)) => eprintln!("skipped: {why}"),
+        Err(RunError::Unavailable(why)) => {
+            let line = format!("skipped {}: {why}\n", thread::current().name().unwrap_or("a test"));
+            io::stderr().write_all(line.as_bytes()).unwrap();
+        }
         Err(other) => panic!("a missing GPU is reported as {other:?}"),
     }
     None

@@ -60,11 +60,20 @@ fn stones_sorter_is_planned_like_the_papers() {
     agrees(&stone, "sort", &[], &[keys(random, Scalar::F32, &[3, 256])], random_choices(random));
 }
 
+/// The library's network, with every comparator facing the other way.
+const DESCENDING: &str = "
+    use std::bitonic::Mirrored;
+    compute sort_mirrored<T: ord, n>(keys: [T; n]) -> [T; n] on Mirrored(n) {
+        input keys[i];
+        value if !has(1) { recv(0) } else if i > partner { min(recv(0), recv(1)) } else { max(recv(0), recv(1)) };
+        output [at(clog2(n), max(clog2(n) - 1, 0), j) for j in 0..n];
+    }";
+
 #[test]
 fn rows_of_any_length_are_padded() {
-    let descending = std::fs::read_to_string(path("../../stdlib-ddas/std/sort.dda"))
-        .unwrap()
-        .replace("i < partner {", "i > partner {");
+    let source = std::fs::read_to_string(path("../../stdlib-ddas/std/sort.dda")).unwrap();
+    let descending = source.replace("use std::bitonic::sort_mirrored;", DESCENDING);
+    assert_ne!(descending, source);
     let programs = [load("std::sort"), parse(&descending)];
     for seed in 0..seeds(40) {
         let random = &mut Rng::with_seed(seed);

@@ -8,7 +8,9 @@ from tools import DDA, HERE, ROOT, code_blocks, for_the_mock, gpu, need_nvcc, ru
 
 def transcript(page):
     """Each command of a page's first session, with what it prints."""
-    return re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", code_blocks(page, "console")[0], re.M)
+    commands = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", code_blocks(page, "console")[0], re.M)
+    assert commands, f"the first session of {page} has no command"
+    return commands
 
 
 def test_c(tmp_path):

@@ -22,10 +22,12 @@ fn pages() -> Vec<(String, String)> {
     let docs = WalkDir::new(format!("{ROOT}/docs")).sort_by_file_name().into_iter();
     let docs = docs.map(|entry| entry.unwrap().path().strip_prefix(ROOT).unwrap().display().to_string());
     let chosen = std::env::var("DDA_TEST_PAGE").unwrap_or_default();
-    (docs.chain(["README.md", "examples/README.md"].map(String::from)))
+    let pages: Vec<_> = (docs.chain(["README.md", "examples/README.md"].map(String::from)))
         .filter(|page| page.ends_with(".md") && page.contains(&chosen))
         .map(|page| (page.clone(), fs::read_to_string(format!("{ROOT}/{page}")).unwrap()))
-        .collect()
+        .collect();
+    assert!(!pages.is_empty(), "no page has `{chosen}` in its path");
+    pages
 }
 
 #[test]

@@ -67,16 +67,20 @@ fn stats_have_a_line_for_each_choice() {
     let lines: Vec<serde_json::Value> =
         lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let [merged, parted] = &lines[..] else { panic!("{lines:?}") };
-    assert!(merged["batches"] == 9 && merged["merged_pairs"] == 4 && merged["merge_ms"] != 0.0, "{merged}");
+    let number = |line: &serde_json::Value, key: &str| line[key].as_f64().expect(key);
     assert!(
-        parted["pipeline"] == "ranges" && parted["merge_ms"] == 0.0 && parted["partition_ms"] != 0.0,
+        merged["batches"] == 9 && merged["merged_pairs"] == 4 && number(merged, "merge_ms") > 0.0,
+        "{merged}"
+    );
+    assert!(
+        parted["pipeline"] == "ranges" && parted["merge_ms"] == 0.0 && number(parted, "partition_ms") > 0.0,
         "{parted}"
     );
     for key in ["compile_ms", "run_ms", "steps_run", "allocation_ms", "staging_ms", "transfer_ms", "sort_ms"]
     {
-        assert!(merged[key].as_f64().unwrap() > 0.0, "{key} in {merged}");
+        assert!(number(merged, key) > 0.0, "{key} in {merged}");
     }
-    assert!(merged["lower_bound_ms"].as_f64() < merged["total_ms"].as_f64(), "{merged}");
+    assert!(number(merged, "lower_bound_ms") < number(merged, "total_ms"), "{merged}");
 }
 
 #[test]

@@ -80,7 +80,8 @@ fn tune_searches_plans_that_agree() {
     let tuned = parse(folder.out("dda tune std::fft -D h=3 --batch 16 --target sim --repeat 1 --json"));
     let trials = tuned["trials"].as_array().unwrap();
     assert!(trials.len() > 3 && trials.contains(&tuned["best"]) && trials.contains(&tuned["default"]));
-    assert!(tuned["best"]["run_ms"].as_f64() <= tuned["default"]["run_ms"].as_f64());
+    let [best, default] = ["best", "default"].map(|trial| tuned[trial]["run_ms"].as_f64().unwrap());
+    assert!(best <= default);
 }
 
 #[test]

@@ -46,6 +46,11 @@ pub fn on(target: Target) -> Options {
     Options { target, check_plan: true, ..Options::default() }
 }
 
+/// For plans that would take the plan checker long.
+pub fn unchecked(target: Target) -> Options {
+    Options { check_plan: false, ..on(target) }
+}
+
 /// Says once for each reason that some runs are left out.
 /// It writes past the harness, which hides what a test prints if it passes.
 pub fn skipped(why: &str) {
@@ -80,6 +85,12 @@ pub fn keys(random: &mut Rng, scalar: Scalar, shape: &[usize]) -> Tensor {
         }
     }
     tensor
+}
+
+/// A vector of `i32`.
+pub fn ints(elements: impl IntoIterator<Item = i32>) -> Tensor {
+    let elements = Vec::from_iter(elements);
+    Tensor::from_slice(Scalar::I32, vec![elements.len()], &elements).expect("a test's data fits in memory")
 }
 
 /// Runs a computation, with some sizes given.
@@ -169,4 +180,15 @@ pub fn plan<'p>(
         .try_for_each(|&(size, value)| computation.set_size(size, value))
         .unwrap_or_else(|error| panic!("{error}"));
     computation.plan(options, rows).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The kernels and the memory of such a plan.
+pub fn report(
+    program: &Program,
+    name: &str,
+    sizes: &[(&str, i64)],
+    rows: Option<usize>,
+    options: &Options,
+) -> dda::Report {
+    plan(program, Some(name), sizes, rows, options).summary().unwrap_or_else(|error| panic!("{error}")).report
 }

@@ -1,7 +1,7 @@
 //! An embedding changes where and when, never the result.
 
 use dda::{Options, Scalar, Split, Stage, Target};
-use dda_tests::{agrees, backend, keys, on, parse, plan, random_choices, run};
+use dda_tests::{agrees, backend, keys, load, on, parse, path, plan, random_choices, report, run};
 use fastrand::Rng;
 
 const SOURCE: &str = "
@@ -59,7 +59,7 @@ fn an_embedding_decides_which_steps_cross_a_border() {
     let program = parse(SOURCE);
     let steps = |name| {
         let options = embedded(name, Options { split: Split::Blocks, block: Some(8), ..on(Target::Sim) });
-        let report = plan(&program, Some("hadamard"), &[("h", 5)], None, &options).summary().unwrap().report;
+        let report = report(&program, "hadamard", &[("h", 5)], None, &options);
         assert_eq!(report.embedding.as_deref(), Some(name));
         report.kernels.iter().map(|kernel| kernel.steps).collect::<Vec<_>>()
     };
@@ -88,7 +88,7 @@ fn an_embedding_that_runs_backwards_is_refused() {
 
 #[test]
 fn a_branch_not_taken_reads_no_hole_of_a_slanted_sweep() {
-    let program = dda_tests::load(dda_tests::path("shrunk/beyond_results.dda"));
+    let program = load(path("shrunk/beyond_results.dda"));
     let inputs = [keys(&mut Rng::with_seed(0), Scalar::I32, &[4])];
     let slanted = |target| embedded("slanted", on(target));
     agrees(&program, "padded", &[], &inputs, [Target::Cpu, Target::Sim].map(slanted));

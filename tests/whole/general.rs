@@ -1,7 +1,7 @@
 //! General sweeps: by vectors on a CPU, and with short rows in one launch.
 
 use dda::{Options, Scalar, Stage, Target};
-use dda_tests::{agrees, keys, load, on, path, plan, random_choices};
+use dda_tests::{agrees, keys, load, on, path, plan, random_choices, report};
 use fastrand::Rng;
 
 const CASES: [(&str, Scalar, &[usize]); 8] = [
@@ -38,8 +38,7 @@ fn a_row_and_a_column_are_read_without_gathers() {
 fn a_block_takes_short_rows_through_every_turn() {
     let program = load(path("general.dda"));
     for (name, n, turns) in [("hashes", 5000, 5000), ("wander", 500, 201)] {
-        let report =
-            plan(&program, Some(name), &[("n", n)], Some(3), &on(Target::Sim)).summary().unwrap().report;
+        let report = report(&program, name, &[("n", n)], Some(3), &on(Target::Sim));
         assert_eq!((report.kernels[0].steps, report.kernels[0].repeat), (turns, 1), "{report}");
     }
 }
@@ -51,7 +50,7 @@ fn a_wavefront_has_no_lane_for_each_of_many_rows() {
         let choices =
             [Target::Sim, Target::Cpu].map(|target| Options { embed: embed.map(Into::into), ..on(target) });
         let sizes = [("n", 400), ("down", down)];
-        let report = plan(&program, Some("diffuse"), &sizes, None, &choices[0]).summary().unwrap().report;
+        let report = report(&program, "diffuse", &sizes, None, &choices[0]);
         let sweep = &report.kernels[0];
         assert!(sweep.steps as u64 * sweep.repeat <= 802 && report.scratch_bytes < 16 << 10, "{report}");
         agrees(&program, "diffuse", &sizes, &[keys(&mut random, Scalar::U32, &[2, 400])], choices);

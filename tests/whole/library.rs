@@ -4,7 +4,8 @@ use dda::check::Request;
 use dda::verify::{Claim, Finding};
 use dda::{Options, Program, Scalar, Target, Tensor};
 use dda_tests::{
-    ORDERED, agrees, backend, keys, load, on, parse, path, plan, programs, random_choices, run, seeds,
+    ORDERED, agrees, backend, keys, load, on, parse, path, programs, random_choices, report, run, seeds,
+    unchecked,
 };
 use fastrand::Rng;
 
@@ -190,10 +191,9 @@ fn fourier_transforms() {
 
 #[test]
 fn sorts_take_few_launches() {
-    let options = Options { target: Target::Sim, ..Options::default() };
     let launches = |module: &str, name, size| {
-        let summary = plan(&load(module), Some(name), &[size], Some(100), &options).summary();
-        summary.unwrap().report.kernels.iter().map(|kernel| kernel.repeat).sum::<u64>()
+        let report = report(&load(module), name, &[size], Some(100), &unchecked(Target::Sim));
+        report.kernels.iter().map(|kernel| kernel.repeat).sum::<u64>()
     };
     assert_eq!(launches("std::bitonic", "sort", ("h", 12)), 1);
     for n in [1000, 4095, 4096] {

@@ -1,7 +1,7 @@
 //! Steps with fewer lanes than their sources, outputs that need only some lanes, and broadcasts.
 
-use dda::{Options, Report, Scalar, Target};
-use dda_tests::{agrees, keys, load, on, parse, plan, random_choices, seeds};
+use dda::{Report, Scalar, Target};
+use dda_tests::{agrees, keys, load, on, parse, plan, random_choices, report, seeds, unchecked};
 use fastrand::Rng;
 
 const PARTS: &str = "
@@ -12,11 +12,8 @@ const PARTS: &str = "
     compute strided<T: integer, h, k>(xs: [T; 2**h]) -> [T; k] { let all = hadamard(xs); [all[2**h / k * i + 1] for i in 0..k] }
     compute both<T: integer, h, k>(xs: [T; 2**h]) -> ([T; 2**h], T) { let all = hadamard(xs); (all, all[k]) }";
 
-fn report(program: &dda::Program, name: &str, sizes: &[(&str, i64)], rows: Option<usize>) -> Report {
-    plan(program, Some(name), sizes, rows, &Options { check_plan: false, ..on(Target::Sim) })
-        .summary()
-        .unwrap()
-        .report
+fn gpu_report(program: &dda::Program, name: &str, sizes: &[(&str, i64)], rows: Option<usize>) -> Report {
+    report(program, name, sizes, rows, &unchecked(Target::Sim))
 }
 
 #[test]
@@ -42,8 +39,8 @@ fn tournaments_and_trees_narrow_in_registers() {
             random_choices(random),
         );
     }
-    assert!(report(&scan, "main", &[("n", 1 << 25)], None).kernels.len() <= 7);
-    assert!(report(&select, "top_k", &[("n", 4096), ("k", 8)], Some(1 << 14)).kernels.len() <= 6);
+    assert!(gpu_report(&scan, "main", &[("n", 1 << 25)], None).kernels.len() <= 7);
+    assert!(gpu_report(&select, "top_k", &[("n", 4096), ("k", 8)], Some(1 << 14)).kernels.len() <= 6);
 }
 
 #[test]
@@ -59,7 +56,7 @@ fn only_the_lanes_that_the_output_needs_are_kept() {
         agrees(&program, name, &[("k", k)], &[keys(random, Scalar::I32, &shape)], random_choices(random));
     }
     // The whole transform would need 64 MiB between its kernels.
-    let few = report(&program, "strided", &[("h", 24), ("k", 4)], None);
+    let few = gpu_report(&program, "strided", &[("h", 24), ("k", 4)], None);
     assert!(few.scratch_bytes < 4 << 20, "{few}");
 }
 
@@ -85,7 +82,7 @@ fn broadcasts_read_packed_lanes_and_the_rest_is_one_pass() {
             random_choices(random),
         );
     }
-    let report = report(&load("std::scan"), "cumsum", &[("n", 1 << 24)], None);
+    let report = gpu_report(&load("std::scan"), "cumsum", &[("n", 1 << 24)], None);
     assert_eq!(
         report.kernels.iter().map(|kernel| kernel.steps).filter(|&steps| steps > 0).collect::<Vec<_>>(),
         [24],
@@ -119,7 +116,7 @@ fn two_parts_of_one_step_may_overlap() {
 
 #[test]
 fn a_short_array_is_read_at_a_field_of_the_lane_with_bits_flipped() {
-    for seed in 0..dda_tests::seeds(10) {
+    for seed in 0..seeds(10) {
         let random = &mut Rng::with_seed(seed);
         let (n, low, flips) = (random.choice([64, 100, 256]).unwrap(), random.u32(0..4), random.u32(..64));
         let ones = random.u32(..1 << low) | u32::from(seed % 5 == 0) << low;

@@ -4,7 +4,7 @@
 use dda::Scalar::{BF16, F16, F32, I32, I64, U32};
 use dda::verify::{Claim, Finding};
 use dda::{Options, Program, Target, Tensor};
-use dda_tests::{backend, load, path, run};
+use dda_tests::{backend, ints, load, path, run};
 use fastrand::Rng;
 
 macro_rules! vector {
@@ -12,10 +12,6 @@ macro_rules! vector {
         let elements = Vec::from_iter($elements);
         Tensor::from_slice($scalar, vec![elements.len()], &elements).unwrap()
     }};
-}
-
-fn ints(elements: impl IntoIterator<Item = i32>) -> Tensor {
-    vector!(I32, elements)
 }
 
 fn indices(elements: impl IntoIterator<Item = i64>) -> Tensor {

@@ -6,7 +6,7 @@ use dda::data::{Input, PartialInput};
 use dda::ranks::{Network, Report, Sent, Spent, threads};
 use dda::sort::{Order, Request};
 use dda::{Backend, Computation, Error, Options, Program, STACK_BYTES, Scalar, Target, Tensor, agreement};
-use dda_tests::{generate, keys, load, path, programs, seeds};
+use dda_tests::{generate, ints, keys, load, path, programs, seeds};
 use fastrand::Rng;
 
 /// A program and a computation, then `name=value` for each size, type or argument, and `batch=N` for a batch.
@@ -228,10 +228,10 @@ fn a_gpu_to_each_rank() {
 fn a_fixed_point_ends_the_rounds() {
     let case = Case::new("std::transposition sort n=400");
     let mut keys = Vec::from_iter(0..400);
-    let sorted = [Tensor::from_slice(Scalar::I32, vec![400], &keys).unwrap()];
+    let sorted = [ints(0..400)];
     // Only one rank has anything to do, and for longer than a round.
     keys[300..340].reverse();
-    let nearly = [Tensor::from_slice(Scalar::I32, vec![400], &keys).unwrap()];
+    let nearly = [ints(keys)];
     let (found, spent) = case.across(2, &Options::default(), &nearly).unwrap();
     assert_eq!(found, sorted);
     assert!((40..100).contains(&spent.steps_run) && spent.sent.rounds < 10, "{spent:?}");
@@ -242,7 +242,7 @@ fn a_fault_on_one_rank_is_that_of_one_process() {
     let case = Case::new("shifted/layers.dda checked n=40");
     let mut numbers = [1; 40];
     numbers[37] = -1;
-    let inputs = [Tensor::from_slice(Scalar::I32, vec![40], &numbers).unwrap()];
+    let inputs = [ints(numbers)];
     let found = case.across(3, &Options::default(), &inputs).unwrap_err();
     assert!(matches!(found, Error::Program(_)));
     assert_eq!(found.to_string(), case.alone(&inputs).unwrap_err().to_string());

@@ -1,12 +1,13 @@
 //! Steps that are bit-linear only once their lanes are renamed or padded.
 
 use dda::{Options, Scalar, Stage, Target};
-use dda_tests::{agrees, backend, keys, load, on, parse, path, plan, random_choices, run, seeds};
+use dda_tests::{
+    agrees, backend, keys, load, on, parse, path, plan, random_choices, report, run, seeds, unchecked,
+};
 use fastrand::Rng;
 
 fn kernels(program: &dda::Program, name: &str, sizes: &[(&str, i64)]) -> usize {
-    let options = Options { check_plan: false, ..on(Target::Sim) };
-    let report = plan(program, Some(name), sizes, None, &options).summary().unwrap().report;
+    let report = report(program, name, sizes, None, &unchecked(Target::Sim));
     assert!(report.kernels.iter().all(|kernel| kernel.class == "bit-linear"), "{report}");
     report.kernels.len()
 }
@@ -95,8 +96,7 @@ fn padding_costs_no_kernel_and_no_memory() {
     let program = load("std::sort");
     assert_eq!(kernels(&program, "sort", &[("n", 4095)]), 1);
     assert_eq!(kernels(&program, "argsort", &[("n", 1025)]), 1);
-    let large =
-        plan(&program, Some("sort"), &[("n", 10_000_000)], None, &on(Target::Sim)).summary().unwrap().report;
+    let large = report(&program, "sort", &[("n", 10_000_000)], None, &on(Target::Sim));
     assert!(large.in_place && large.kernels.len() <= 18, "{large}");
 }
 
@@ -104,7 +104,7 @@ fn padding_costs_no_kernel_and_no_memory() {
 fn lengths_under_one_power_of_two_share_their_code() {
     let program = load("std::sort");
     for (target, stage) in [(Target::Cpu, Stage::Llvm), (Target::Sim, Stage::Ptx)] {
-        let options = Options { check_plan: false, threads: 1.try_into().ok(), ..on(target) };
+        let options = Options { threads: 1.try_into().ok(), ..unchecked(target) };
         let code =
             |n, rows| plan(&program, Some("sort"), &[("n", n)], Some(rows), &options).show(stage).unwrap();
         assert!(code(513, 1001) == code(999, 77_777), "{target:?}");
@@ -114,11 +114,8 @@ fn lengths_under_one_power_of_two_share_their_code() {
 #[test]
 fn a_back_end_compiles_shared_code_once() {
     let (program, random) = (load("std::sort"), &mut Rng::with_seed(0));
-    for backend in [Target::Cpu, Target::Cuda]
-        .map(on)
-        .into_iter()
-        .filter_map(|options| backend(Options { check_plan: false, threads: 1.try_into().ok(), ..options }))
-    {
+    let one_thread = |target| backend(Options { threads: 1.try_into().ok(), ..unchecked(target) });
+    for backend in [Target::Cpu, Target::Cuda].into_iter().filter_map(one_thread) {
         for (rows, n) in [(33, 513), (51, 777), (45, 1023)] {
             let input = keys(random, Scalar::U32, &[rows, n]);
             let mut expected = input.as_slice::<u32>().to_vec();

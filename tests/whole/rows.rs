@@ -1,13 +1,10 @@
 //! Small instances, windows, and rows that fit in a block, against the interpreter.
 
 use dda::{Error, Options, Program, Scalar, Target, Tensor};
-use dda_tests::{agrees, backend, keys, load, on, parse, plan, random_choices, run, seeds};
-use fastrand::Rng;
-
-const ORDERED: [Scalar; 12] = {
-    use Scalar::*;
-    [I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64]
+use dda_tests::{
+    ORDERED, agrees, backend, keys, load, on, parse, random_choices, report, run, seeds, unchecked,
 };
+use fastrand::Rng;
 
 const COMPARATORS: [&str; 3] = [
     "if low { min(a, b) } else { max(a, b) }",
@@ -63,9 +60,8 @@ fn batch(random: &mut Rng, n: usize) -> Vec<usize> {
 /// The class of each kernel, on a CPU and on a GPU alike.
 fn classes(program: &Program, name: &str, sizes: &[(&str, i64)]) -> Vec<&'static str> {
     let [cpu, gpu] = [Target::Cpu, Target::Sim].map(|target| {
-        let options = Options { check_plan: false, ..on(target) };
-        let plan = plan(program, Some(name), sizes, Some(40), &options).summary().unwrap();
-        plan.report.kernels.iter().map(|kernel| kernel.class).collect::<Vec<_>>()
+        let report = report(program, name, sizes, Some(40), &unchecked(target));
+        report.kernels.iter().map(|kernel| kernel.class).collect::<Vec<_>>()
     });
     assert_eq!(cpu, gpu, "{name} at {sizes:?}");
     cpu

@@ -1,7 +1,9 @@
 //! Steps whose reads are shifted: tiles with halos, and early exit.
 
-use dda::{Options, Program, Scalar, Split, Target, Tensor};
-use dda_tests::{agrees, backend, keys, load, on, path, plan, random_choices, run, seeds};
+use dda::{Options, Program, Scalar, Split, Target};
+use dda_tests::{
+    agrees, backend, ints, keys, load, on, parse, path, random_choices, report, run, seeds, unchecked,
+};
 use fastrand::Rng;
 
 /// The plans' choices, none of which takes a launch a turn.
@@ -11,18 +13,8 @@ fn choices(random: &mut Rng) -> Vec<Options> {
     vec![cpu, Options { target: Target::Cuda, ..sim.clone() }, sim]
 }
 
-/// For plans that would take the plan checker long.
-fn unchecked(target: Target) -> Options {
-    Options { check_plan: false, ..on(target) }
-}
-
 fn batch(random: &mut Rng, shape: &[usize]) -> Vec<usize> {
     [[&[][..], &[], &[3], &[2, 2]][random.usize(..4)], shape].concat()
-}
-
-fn numbers(values: impl IntoIterator<Item = i32>) -> Tensor {
-    let bytes: Vec<u8> = values.into_iter().flat_map(i32::to_ne_bytes).collect();
-    Tensor::from_slice(Scalar::I32, vec![bytes.len() / 4], &bytes).unwrap()
 }
 
 /// The class, the steps and the repeats of each kernel.
@@ -32,8 +24,8 @@ fn kernels(
     sizes: &[(&str, i64)],
     target: Target,
 ) -> Vec<(&'static str, usize, u64)> {
-    let summary = plan(program, Some(name), sizes, None, &unchecked(target)).summary().unwrap();
-    summary.report.kernels.iter().map(|kernel| (kernel.class, kernel.steps, kernel.repeat)).collect()
+    let report = report(program, name, sizes, None, &unchecked(target));
+    report.kernels.iter().map(|kernel| (kernel.class, kernel.steps, kernel.repeat)).collect()
 }
 
 #[test]
@@ -90,8 +82,8 @@ fn a_mesh_takes_its_rows_and_its_columns_in_turn() {
 #[test]
 fn an_error_names_its_point() {
     let program = load(path("shifted/line.dda"));
-    let input = [numbers((0..200).map(|i| if i == 5 { 0 } else { 1000 }))];
-    agrees(&program, "fragile", &[("steps", 70)], &[numbers([1000; 200])], choices(&mut Rng::with_seed(0)));
+    let input = [ints((0..200).map(|i| if i == 5 { 0 } else { 1000 }))];
+    agrees(&program, "fragile", &[("steps", 70)], &[ints([1000; 200])], choices(&mut Rng::with_seed(0)));
     let error =
         |options| Some(run(&program, "fragile", &[("steps", 70)], &backend(options)?, &input).unwrap_err());
     for error in choices(&mut Rng::with_seed(1)).into_iter().chain([on(Target::Interp)]).filter_map(error) {
@@ -123,10 +115,10 @@ fn a_fixed_point_ends_the_run() {
     let steps_run = |options: Options, keys: Vec<i32>| {
         let mut sorted = keys.clone();
         sorted.sort();
-        let input = vec![numbers(keys)];
+        let input = vec![ints(keys)];
         let computation = program.computation(Some("sort")).unwrap();
         let measured = computation.compile(&backend(options)?, &input).unwrap().measure(input, None).unwrap();
-        assert!(measured.outputs == [numbers(sorted)]);
+        assert!(measured.outputs == [ints(sorted)]);
         Some(measured.steps_run)
     };
     for target in [Target::Cpu, Target::Cuda] {
@@ -151,7 +143,7 @@ fn a_fixed_point_ends_the_run() {
 
 #[test]
 fn a_state_that_oscillates_ends_in_the_right_phase() {
-    let program = dda_tests::parse(
+    let program = parse(
         "dda Echo(n, steps) {
              points (t in 0..=steps, x in 0..n);
              branches 0..1;
@@ -165,7 +157,7 @@ fn a_state_that_oscillates_ends_in_the_right_phase() {
     );
     for steps in [1100, 1117, 1134] {
         let choices = [Target::Cpu, Target::Sim].map(|target| Options { tile_bits: Some(4), ..on(target) });
-        agrees(&program, "main", &[("steps", steps)], &[numbers([5, 8])], choices);
+        agrees(&program, "main", &[("steps", steps)], &[ints([5, 8])], choices);
     }
 }
 
@@ -183,8 +175,8 @@ fn bands_agree_with_the_interpreter() {
         let shape = [&[2][..usize::from(seed % 4 == 0)], &[len]].concat();
         agrees(&program, name, &[], &[keys(random, scalar, &shape)], choices(random));
     }
-    agrees(&program, "checked", &[], &[numbers(1..8200)], choices(&mut Rng::with_seed(0)));
-    let input = [numbers((0..8200).map(|i| if i == 4096 { -4096 } else { 1 }))];
+    agrees(&program, "checked", &[], &[ints(1..8200)], choices(&mut Rng::with_seed(0)));
+    let input = [ints((0..8200).map(|i| if i == 4096 { -4096 } else { 1 }))];
     for backend in choices(&mut Rng::with_seed(1)).into_iter().filter_map(backend) {
         let error = run(&program, "checked", &[], &backend, &input).unwrap_err();
         assert!(error.to_string().contains("(step 13, i 4096)"), "{error}");
@@ -208,7 +200,7 @@ fn layers_of_a_long_row_share_kernels() {
 /// On so few lanes the shift also passes for a shuffle, whose layers would each be written out.
 #[test]
 fn many_turns_round_a_short_ring_are_one_repeated_step() {
-    let program = dda_tests::parse(
+    let program = parse(
         "dda Ring(n) {
              points (t in 0..540, x in 0..n);
              branches 0..2;
@@ -223,5 +215,5 @@ fn many_turns_round_a_short_ring_are_one_repeated_step() {
     for target in [Target::Cpu, Target::Sim] {
         assert_eq!(kernels(&program, "main", &[("n", 16)], target), [("shifted", 539, 1)]);
     }
-    agrees(&program, "main", &[], &[numbers(0..16)], [Target::Cpu, Target::Sim].map(on));
+    agrees(&program, "main", &[], &[ints(0..16)], [Target::Cpu, Target::Sim].map(on));
 }

@@ -29,10 +29,7 @@ pub struct Failure {
 impl Case {
     /// What the simulator runs, a GPU runs too if there is one.
     pub fn judge(&self) -> Result<Passed, Failure> {
-        let program =
-            Program::from_source("generated.dda", &self.source).map_err(|error| refusal(None, &error))?;
-        let interpreter = Options { target: Target::Interp, no_cache: true, ..Options::default() };
-        let expected = self.outcome(&program, interpreter).map_err(|error| refusal(None, &error))?;
+        let (program, expected) = self.interpreted().map_err(|error| refusal(None, &error))?;
         let mut reached = BTreeSet::from_iter(expected.is_none().then(|| "an error raised".into()));
         for (index, options) in self.choices.iter().enumerate() {
             let refused = |error| refusal(Some(index), &error);
@@ -58,10 +55,7 @@ impl Case {
 
     /// The same on so many ranks, under the choices for a CPU.
     pub fn judge_on_ranks(&self, count: usize) -> Result<(), Failure> {
-        let program =
-            Program::from_source("generated.dda", &self.source).map_err(|error| refusal(None, &error))?;
-        let interpreter = Options { target: Target::Interp, ..Options::default() };
-        let expected = self.outcome(&program, interpreter).map_err(|error| refusal(None, &error))?;
+        let (program, expected) = self.interpreted().map_err(|error| refusal(None, &error))?;
         let options =
             self.choices.iter().find(|options| options.target == Target::Cpu).cloned().unwrap_or_default();
         let each = |ranks| self.outcome_on(&program, &Backend::on_ranks(ranks, options.clone())?);
@@ -69,6 +63,14 @@ impl Case {
             let detail = self.difference(&expected, &found.map_err(|error| refusal(None, &error))?);
             detail.map_or(Ok(()), |detail| Err(Failure { choice: None, kind: "mpi differs".into(), detail }))
         })
+    }
+
+    /// The program, and its outcome in the interpreter.
+    fn interpreted(&self) -> dda::Result<(Program, Option<Vec<Tensor>>)> {
+        let program = Program::from_source("generated.dda", &self.source)?;
+        let interpreter = Options { target: Target::Interp, no_cache: true, ..Options::default() };
+        let expected = self.outcome(&program, interpreter)?;
+        Ok((program, expected))
     }
 
     /// Takes a plan through the plan checker, and gives what it reaches. A CPU's is checked as it is compiled.

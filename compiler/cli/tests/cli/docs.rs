@@ -7,9 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::{Folder, skipped};
-
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+use crate::{Folder, ROOT, skipped};
 
 /// Their sessions need code in other languages, and `tests/embed` runs them.
 const EMBEDDING: [&str; 3] = ["docs/c.md", "docs/cuda.md", "docs/python.md"];
@@ -159,7 +157,7 @@ impl Reader {
             false => (named.unwrap_or("snippet.dda").into(), body.into()),
         };
         let (name, text) = &self.program;
-        fs::write(self.folder.0.path().join(name), text).unwrap();
+        fs::write(self.folder.path(name), text).unwrap();
         let (passed, printed) =
             self.run(&match marks.iter().find_map(|mark| mark.strip_prefix("error=")) {
                 Some(code) => format!("dda check {name} >log 2>&1; cat log; grep -qF 'error[{code}]' log"),

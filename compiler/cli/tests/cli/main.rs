@@ -21,9 +21,13 @@ mod verify;
 
 use std::fs;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
+
+/// The top of the checkout.
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 const SHAPES: &str = "
 use std::bitonic::sort;
@@ -42,18 +46,24 @@ fn skipped(what: &str, why: &str) {
     io::stderr().write_all(format!("skipped {what}: {why}\n").as_bytes()).unwrap();
 }
 
-/// A folder that holds `shapes.dda`, in which shell commands run with `dda` on the path; and
-/// one for their cache.
-struct Folder(TempDir, TempDir);
+/// A folder that holds `shapes.dda`, in which shell commands run with `dda` on the path.
+struct Folder {
+    files: TempDir,
+    cache: TempDir,
+}
 
 impl Folder {
     fn new() -> Folder {
-        Folder(TempDir::new().unwrap(), TempDir::new().unwrap()).with("shapes.dda", SHAPES)
+        Folder { files: TempDir::new().unwrap(), cache: TempDir::new().unwrap() }.with("shapes.dda", SHAPES)
     }
 
     fn with(self, name: &str, contents: &str) -> Folder {
-        fs::write(self.0.path().join(name), contents).unwrap();
+        fs::write(self.path(name), contents).unwrap();
         self
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.files.path().join(name)
     }
 
     fn shell(&self, script: &str) -> Output {
@@ -61,12 +71,8 @@ impl Folder {
         shell.args(["-o", "pipefail", "-c", &format!("dda() {{ \"$DDA\" \"$@\"; }}; {script}")]);
         // No GPU is visible, so that the results are the same on every machine.
         shell.env("DDA", env!("CARGO_BIN_EXE_dda")).env("CUDA_VISIBLE_DEVICES", "");
-        shell.env("DDA_CACHE_DIR", self.1.path()).env_remove("DDA_CACHE_MB");
-        shell
-            .env("ROOT", concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
-            .current_dir(&self.0)
-            .output()
-            .unwrap()
+        shell.env("DDA_CACHE_DIR", self.cache.path()).env_remove("DDA_CACHE_MB");
+        shell.env("ROOT", ROOT).current_dir(&self.files).output().unwrap()
     }
 
     /// What a command prints when it succeeds.

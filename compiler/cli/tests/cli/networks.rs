@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use crate::{Folder, skipped};
+use crate::{Folder, ROOT, skipped};
 
 const FOUR: &str = "0:1,2:3\n0:2,1:3\n1:2\n";
 
@@ -63,7 +63,7 @@ const BROKEN: &str = "parberry/does-not-sort.txt";
 
 #[test]
 fn published_networks_do_what_their_authors_say() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/networks");
+    let root = Path::new(ROOT).join("../shared/networks");
     if !root.is_dir() {
         return skipped("the published networks", "there is no shared/networks beside the checkout");
     }

@@ -16,7 +16,7 @@ fn bench_times_every_combination_on_the_data_of_gen() {
          --target sim --block 4,4096 --split fused,blocks",
     ));
     folder.out("dda gen uniform --shape 2,32 --seed 9 | dda run std::bitonic --type i32 -o sorted.bin");
-    let expected = crc32fast::hash(&std::fs::read(folder.0.path().join("sorted.bin")).unwrap());
+    let expected = crc32fast::hash(&std::fs::read(folder.path("sorted.bin")).unwrap());
     let results = report["results"].as_array().unwrap();
     assert_eq!(results.len(), 16);
     for result in results.iter().filter(|result| result["sizes"]["h"] == 5 && result["data"] == "uniform") {

@@ -25,7 +25,7 @@ def functions(request, tmp_path_factory):
 
 
 def assert_same(found, expected):
-    """Floats may differ in their last places where targets fuse operations differently."""
+    """Complex numbers may differ in their last places where targets fuse operations differently."""
     if expected.dtype.kind == "c":
         np.testing.assert_allclose(found, expected, atol=1e-5)
     else:

@@ -86,7 +86,7 @@ def test_booleans():
 
 
 @pytest.mark.parametrize(("shape", "dtype"), [((100_003,), "f4"), ((4097,), "f8"), ((3, 70_001), "i2")])
-def test_long_rows_take_the_hybrid_sort(shape, dtype):
+def test_rows_long_enough_for_the_hybrid_sort(shape, dtype):
     array = keys(shape, dtype)
     unaligned = np.frombuffer(b"\0" + array.tobytes(), dtype, offset=1).reshape(shape)
     assert_same(dda.sort(unaligned), np.sort(array))

@@ -35,7 +35,7 @@ fn a_cpu_holds_heavy_steps_in_few_registers() {
 }
 
 #[test]
-fn the_result_is_the_same() {
+fn heavy_layers_agree_with_the_interpreter() {
     let values = Vec::from_iter((0..16).map(|i| f16::from_f32((i * 7 % 16) as f32).to_bits()));
     let input = Tensor::from_slice(Scalar::F16, vec![16], &values).unwrap();
     let embedded = Options { embed: Some("slowly".into()), ..on(Target::Sim) };

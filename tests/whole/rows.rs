@@ -197,7 +197,7 @@ fn a_thread_takes_adjacent_windows() {
 }
 
 #[test]
-fn each_is_one_kernel() {
+fn each_gets_its_class_of_kernel() {
     let (windows, sorter) = (parse(WINDOWS), load("std::odd_even_merge"));
     for name in ["clamped", "mirrored"] {
         assert_eq!(classes(&windows, name, &[("r", 300), ("c", 500)]), ["small"], "{name}");

@@ -1,4 +1,4 @@
-//! Input past a limit is refused, and a reader that has gone away is no error.
+//! Input past a limit is refused.
 
 use crate::Folder;
 
@@ -30,35 +30,4 @@ fn each_is_refused_with_its_cause() {
     }
     assert_eq!(folder.out("for x in -9e18 0; do echo $x | dda run loops.dda -e given; done"), "3\n101");
     assert_eq!(folder.out("dda eval 'chain(5, 1000)' loops.dda --target interp"), "5");
-}
-
-#[test]
-fn a_closed_pipe_ends_every_command_quietly() {
-    let folder = Folder::new().with("x", "2 1").with("two.cn", "0:1");
-    for command in [
-        "run std::bitonic x",
-        "sort x",
-        "check std::bitonic -D h=1",
-        "test std::bitonic --target interp",
-        "eval 1",
-        "plan std::bitonic -D h=1",
-        "bench std::bitonic x --repeat 1",
-        "cache",
-        "gen uniform -n 4",
-        "build std::bitonic -D h=1 --type i32 --emit llvm",
-        "draw two.cn",
-        "verify two.cn",
-        "import two.cn",
-        "export two.cn",
-        "fmt - < shapes.dda",
-        "explain",
-        "doc std::bitonic",
-        "completions bash",
-        "--help",
-    ] {
-        // The pipe's reader has ended before the command starts.
-        let output = folder.shell(&format!("exec > >(:); wait $!; dda {command}"));
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && message.is_empty(), "{command}: {message}");
-    }
 }

@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 mod check;
+mod completions;
 mod data;
 mod docs;
 mod draw;
@@ -13,6 +14,7 @@ mod generate;
 mod limits;
 mod lsp;
 mod networks;
+mod pipes;
 mod plan;
 mod run;
 mod sort;

@@ -33,7 +33,7 @@ fn the_examples_run() {
 
 /// The comment that opens an example gives commands to try from the top of the checkout.
 #[test]
-fn the_examples_do_what_their_comments_say() {
+fn the_commands_that_the_examples_suggest_succeed() {
     let folder = Folder::new();
     folder.out("ln -s \"$ROOT/examples\" .");
     for name in ["routing", "denoise", "polynomial", "heat", "edit_distance", "shearsort"] {
@@ -80,12 +80,6 @@ fn an_error_at_run_time_is_the_same_kind_on_every_target() {
         assert_eq!(output.status.code(), Some(1));
         assert!(output.stderr.starts_with(b"error[index-out-of-range]"), "{output:?}");
     }
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let script = "seq 100000 | dda run shapes.dda -e scaled --arg by=1 2>errors | head -c 3 && cat errors";
-    assert_eq!(Folder::new().out(script), "1 2");
 }
 
 #[test]

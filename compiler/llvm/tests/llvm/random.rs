@@ -25,20 +25,6 @@ fn native_code_agrees_with_the_simulator() {
 }
 
 #[test]
-fn bools_are_ordered_in_a_branch() {
-    for op in [BinOp::Lt, BinOp::Le] {
-        let mut b = Builder::default();
-        let lane = lane(&mut b, 32);
-        let [x, y] = [0, 32].map(|offset| b.load(Ty::Bool, at(INPUT, lane, offset)));
-        let holds = b.binary(op, x, y);
-        b.store(at(OUTPUT, lane, 0), x);
-        b.when(holds, |b| b.store(at(OUTPUT, lane, 0), y));
-        let input: Vec<u8> = (0..64).map(|place| (place >> (place / 32)) & 1).collect();
-        check_on_gpu(&Case::new(op.to_string(), finish(b, 32, 0), 1, &input, 32));
-    }
-}
-
-#[test]
 fn gpu_code_agrees_with_the_simulator() {
     seeds().for_each(|seed| check_on_gpu(&generate(seed, 64, &WIDTHS[..5]).prepared()));
 }

@@ -84,7 +84,7 @@ fn large_sorters_are_proved() {
 }
 
 #[test]
-fn every_comparator_of_a_last_merge_is_missed() {
+fn a_sorter_that_lacks_a_comparator_of_its_last_merge_is_refuted() {
     let whole = bitonic(7);
     for index in (whole.comparators.len() - 7 * 64..whole.comparators.len()).step_by(13) {
         let mut broken = whole.clone();

@@ -34,9 +34,10 @@ fn cuda_text_agrees_with_the_simulator() {
     check_as_cuda_text(seeds().step_by(4).map(|seed| generate(seed, 64, &WIDTHS[..3]).prepared()));
 }
 
-/// `DDA_SEEDS=1000` tries more kernels.
+/// `DDA_TEST_EFFORT` multiplies their number.
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("DDA_SEEDS").map_or(24, |count| count.parse().expect("DDA_SEEDS is a number"))
+    let effort: u64 = std::env::var("DDA_TEST_EFFORT").map_or(1, |effort| effort.parse().unwrap());
+    0..24 * effort
 }
 
 fn generate(seed: u64, block: u32, widths: &[u32]) -> Case {

@@ -10,6 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DDA = Path(os.environ.get("DDA", ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/dda")).resolve()
+os.environ.setdefault("DDA_CACHE_DIR", str(ROOT / "target/dda-cache"))  # The user's cache is left alone.
 
 # Words that would end, or mean something in, a string or a comment of one format or another.
 HOSTILE = r"""<b>&amp; "q" 'r' \N \input{x} $_^^M%#~ --> ]]> </script><!-- {title}"""

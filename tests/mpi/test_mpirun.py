@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-DDA = str(Path(os.environ.get("DDA", ROOT / "target/debug/dda")).resolve())
+DDA = str(Path(os.environ.get("DDA", ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug/dda")).resolve())
 ENV = os.environ | {
     "DDA_CACHE_DIR": os.environ.get("DDA_CACHE_DIR", str(ROOT / "target/dda-cache")),
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

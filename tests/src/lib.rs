@@ -2,7 +2,10 @@
 
 pub mod generate;
 
+use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use dda::{Backend, Error, Options, Program, Scalar, Target, Tensor};
 use fastrand::Rng;
@@ -43,12 +46,28 @@ pub fn on(target: Target) -> Options {
     Options { target, check_plan: true, ..Options::default() }
 }
 
+/// For plans that would take the plan checker long.
+pub fn unchecked(target: Target) -> Options {
+    Options { check_plan: false, ..on(target) }
+}
+
+/// Says once for each reason that some runs are left out.
+/// It writes past the harness, which hides what a test prints if it passes.
+pub fn skipped(why: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().expect("no holder panics").insert(why.into()) {
+        io::stderr()
+            .write_all(format!("skipped some runs: {why}\n").as_bytes())
+            .expect("standard error is open");
+    }
+}
+
 /// `None`, having said so, if the target cannot run here.
 pub fn backend(options: Options) -> Option<Backend> {
     match Backend::open(options) {
         Ok(backend) => Some(backend),
         Err(Error::Unavailable(why)) => {
-            eprintln!("skipped: {why}");
+            skipped(&why);
             None
         }
         Err(error) => panic!("{error}"),
@@ -66,6 +85,12 @@ pub fn keys(random: &mut Rng, scalar: Scalar, shape: &[usize]) -> Tensor {
         }
     }
     tensor
+}
+
+/// A vector of `i32`.
+pub fn ints(elements: impl IntoIterator<Item = i32>) -> Tensor {
+    let elements = Vec::from_iter(elements);
+    Tensor::from_slice(Scalar::I32, vec![elements.len()], &elements).expect("a test's data fits in memory")
 }
 
 /// Runs a computation, with some sizes given.
@@ -155,4 +180,15 @@ pub fn plan<'p>(
         .try_for_each(|&(size, value)| computation.set_size(size, value))
         .unwrap_or_else(|error| panic!("{error}"));
     computation.plan(options, rows).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The kernels and the memory of such a plan.
+pub fn report(
+    program: &Program,
+    name: &str,
+    sizes: &[(&str, i64)],
+    rows: Option<usize>,
+    options: &Options,
+) -> dda::Report {
+    plan(program, Some(name), sizes, rows, options).summary().unwrap_or_else(|error| panic!("{error}")).report
 }

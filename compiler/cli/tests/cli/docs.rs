@@ -1,16 +1,13 @@
 //! The manual is run: each snippet of each page, and the examples in `--help`. docs/testing.md gives the rules.
 
 use std::fs;
-use std::io::Write;
 use std::path::Path;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::Folder;
-
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+use crate::{Folder, ROOT, skipped};
 
 /// Their sessions need code in other languages, and `tests/embed` runs them.
 const EMBEDDING: [&str; 3] = ["docs/c.md", "docs/cuda.md", "docs/python.md"];
@@ -23,10 +20,12 @@ fn pages() -> Vec<(String, String)> {
     let docs = WalkDir::new(format!("{ROOT}/docs")).sort_by_file_name().into_iter();
     let docs = docs.map(|entry| entry.unwrap().path().strip_prefix(ROOT).unwrap().display().to_string());
     let chosen = std::env::var("DDA_TEST_PAGE").unwrap_or_default();
-    (docs.chain(["README.md", "examples/README.md"].map(String::from)))
+    let pages: Vec<_> = (docs.chain(["README.md", "examples/README.md"].map(String::from)))
         .filter(|page| page.ends_with(".md") && page.contains(&chosen))
         .map(|page| (page.clone(), fs::read_to_string(format!("{ROOT}/{page}")).unwrap()))
-        .collect()
+        .collect();
+    assert!(!pages.is_empty(), "no page has `{chosen}` in its path");
+    pages
 }
 
 #[test]
@@ -92,18 +91,6 @@ fn every_command_has_examples_that_run() {
 }
 
 #[test]
-fn bash_completes_commands_and_values() {
-    let complete = |words: &str| {
-        let setting = format!("COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))");
-        let call = r#"_dda dda "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}""#;
-        Folder::new().out(&format!("source <(dda completions bash); {setting}; {call}"))
-    };
-    assert_eq!(complete("dda ver"), "verify");
-    assert_eq!(complete("dda run --target cu"), "cuda");
-    assert_eq!(complete("dda explain back-"), "back-outside back-repeated");
-}
-
-#[test]
 fn the_library_reference_is_fresh_and_whole() {
     let reference = Folder::new().out("dda doc std");
     let page = fs::read_to_string(format!("{ROOT}/docs/library.md")).unwrap();
@@ -158,7 +145,7 @@ impl Reader {
             false => (named.unwrap_or("snippet.dda").into(), body.into()),
         };
         let (name, text) = &self.program;
-        fs::write(self.folder.0.path().join(name), text).unwrap();
+        fs::write(self.folder.path(name), text).unwrap();
         let (passed, printed) =
             self.run(&match marks.iter().find_map(|mark| mark.strip_prefix("error=")) {
                 Some(code) => format!("dda check {name} >log 2>&1; cat log; grep -qF 'error[{code}]' log"),
@@ -191,11 +178,9 @@ impl Reader {
         let shell = |gpus: &str| {
             self.folder.shell(&format!("{gpus}; export HOME=$PWD XDG_CACHE_HOME=$PWD/.cache; {command}"))
         };
-        let tries = [":", "unset CUDA_VISIBLE_DEVICES"].into_iter().map(shell);
-        let Some(output) = tries.into_iter().find(|output| output.status.code() != Some(3)) else {
-            // Past the harness, which hides what a test prints if it passes.
-            let line = format!("skipped, as it needs a GPU: {}: {}\n", self.page, command.trim());
-            std::io::stderr().write_all(line.as_bytes()).unwrap();
+        let mut tries = [":", "unset CUDA_VISIBLE_DEVICES"].into_iter().map(shell);
+        let Some(output) = tries.find(|output| output.status.code() != Some(3)) else {
+            skipped(&format!("`{}` of {}", command.trim(), self.page), "its target cannot run here");
             return None;
         };
         Some((

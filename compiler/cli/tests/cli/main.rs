@@ -3,6 +3,7 @@
 mod build;
 mod cache;
 mod check;
+mod completions;
 mod data;
 mod docs;
 mod draw;
@@ -13,6 +14,7 @@ mod generate;
 mod limits;
 mod lsp;
 mod networks;
+mod pipes;
 mod plan;
 mod run;
 mod sort;
@@ -20,9 +22,14 @@ mod timing;
 mod verify;
 
 use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
+
+/// The top of the checkout.
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 const SHAPES: &str = "
 use std::bitonic::sort;
@@ -36,18 +43,29 @@ compute first<K: any, V: any, n>(pairs: [(K, V); n]) -> (V, K) { (pairs[0].1, pa
 compute pick<n>(xs: [i64; n], i: int) -> i64 { xs[i] }
 ";
 
-/// A folder that holds `shapes.dda`, in which shell commands run with `dda` on the path; and
-/// one for their cache.
-struct Folder(TempDir, TempDir);
+/// Writes past the harness, which hides what a test prints if it passes.
+fn skipped(what: &str, why: &str) {
+    io::stderr().write_all(format!("skipped {what}: {why}\n").as_bytes()).unwrap();
+}
+
+/// A folder that holds `shapes.dda`, in which shell commands run with `dda` on the path.
+struct Folder {
+    files: TempDir,
+    cache: TempDir,
+}
 
 impl Folder {
     fn new() -> Folder {
-        Folder(TempDir::new().unwrap(), TempDir::new().unwrap()).with("shapes.dda", SHAPES)
+        Folder { files: TempDir::new().unwrap(), cache: TempDir::new().unwrap() }.with("shapes.dda", SHAPES)
     }
 
     fn with(self, name: &str, contents: &str) -> Folder {
-        fs::write(self.0.path().join(name), contents).unwrap();
+        fs::write(self.path(name), contents).unwrap();
         self
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.files.path().join(name)
     }
 
     fn shell(&self, script: &str) -> Output {
@@ -55,12 +73,8 @@ impl Folder {
         shell.args(["-o", "pipefail", "-c", &format!("dda() {{ \"$DDA\" \"$@\"; }}; {script}")]);
         // No GPU is visible, so that the results are the same on every machine.
         shell.env("DDA", env!("CARGO_BIN_EXE_dda")).env("CUDA_VISIBLE_DEVICES", "");
-        shell.env("DDA_CACHE_DIR", self.1.path()).env_remove("DDA_CACHE_MB");
-        shell
-            .env("ROOT", concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))
-            .current_dir(&self.0)
-            .output()
-            .unwrap()
+        shell.env("DDA_CACHE_DIR", self.cache.path()).env_remove("DDA_CACHE_MB");
+        shell.env("ROOT", ROOT).current_dir(&self.files).output().unwrap()
     }
 
     /// What a command prints when it succeeds.

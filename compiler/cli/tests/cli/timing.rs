@@ -16,7 +16,7 @@ fn bench_times_every_combination_on_the_data_of_gen() {
          --target sim --block 4,4096 --split fused,blocks",
     ));
     folder.out("dda gen uniform --shape 2,32 --seed 9 | dda run std::bitonic --type i32 -o sorted.bin");
-    let expected = crc32fast::hash(&std::fs::read(folder.0.path().join("sorted.bin")).unwrap());
+    let expected = crc32fast::hash(&std::fs::read(folder.path("sorted.bin")).unwrap());
     let results = report["results"].as_array().unwrap();
     assert_eq!(results.len(), 16);
     for result in results.iter().filter(|result| result["sizes"]["h"] == 5 && result["data"] == "uniform") {
@@ -80,7 +80,8 @@ fn tune_searches_plans_that_agree() {
     let tuned = parse(folder.out("dda tune std::fft -D h=3 --batch 16 --target sim --repeat 1 --json"));
     let trials = tuned["trials"].as_array().unwrap();
     assert!(trials.len() > 3 && trials.contains(&tuned["best"]) && trials.contains(&tuned["default"]));
-    assert!(tuned["best"]["run_ms"].as_f64() <= tuned["default"]["run_ms"].as_f64());
+    let [best, default] = ["best", "default"].map(|trial| tuned[trial]["run_ms"].as_f64().unwrap());
+    assert!(best <= default);
 }
 
 #[test]

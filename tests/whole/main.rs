@@ -17,3 +17,4 @@ mod renaming;
 mod rows;
 mod shifted;
 mod sort;
+mod stacks;

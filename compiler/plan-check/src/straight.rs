@@ -1,8 +1,10 @@
 //! Kernels of straight-line code, in which a worker computes a row.
 
-use dda_analysis::schedule::Straight;
+use std::ops::Range;
+
+use dda_analysis::schedule::{Stack, Straight};
 use dda_analysis::term::{Evaluator, Op, Term};
-use dda_plan::{Kernel, Strips, Threads, Windows};
+use dda_plan::{Kernel, Stacking, Strips, Threads, Windows};
 use itertools::Itertools;
 
 use crate::memory::Worker;
@@ -12,15 +14,15 @@ use crate::{Result, Walk, ensure, finding};
 impl<'a> Walk<'a> {
     pub(crate) fn strips_kernel(&mut self, kernel: &Kernel, strips: &Strips) -> Result<()> {
         let (straight, row) = self.straight(kernel)?;
-        let (len, &Strips { width, margin, lines, pieces, vectors, grid }) =
+        let (len, &Strips { width, margin, stacking, lines, pieces, vectors, grid }) =
             (straight.line.workers(), strips);
         ensure!(
             !self.gpu && width > 0 && width + 2 * margin <= len,
             Malformed,
             "a vector does not fit in its line"
         );
-        self.check_vectors(kernel, straight, margin)?;
-        let all_lines = self.schedule.step(kernel.result()).lanes() / row / len;
+        self.check_vectors(kernel, straight, margin, stacking)?;
+        let stacks = stacks(stacking, self.schedule.step(kernel.result()).lanes() / row / len);
         for block in 0..grid as usize {
             let (first, piece) = (block / pieces * lines, block % pieces);
             let end = if piece + 1 == pieces {
@@ -32,7 +34,8 @@ impl<'a> Walk<'a> {
                 .map(|vector| ((margin / width + vector) * width).clamp(margin, len - margin - width));
             let ends = (0..margin).chain(len - margin..len).filter(|_| piece == 0);
             let workers = starts.flat_map(|start| start..start + width).chain(ends).unique().collect_vec();
-            for (line, &worker) in (first..all_lines.min(first + lines)).cartesian_product(&workers) {
+            let own = stacks.iter().skip(first).take(lines).cloned().flatten();
+            for (line, &worker) in own.cartesian_product(&workers) {
                 self.compute_row(kernel, line * len + worker, row)?;
             }
         }
@@ -42,7 +45,7 @@ impl<'a> Walk<'a> {
     pub(crate) fn threads_kernel(&mut self, kernel: &Kernel, threads: &Threads, lanes: usize) -> Result<()> {
         let (straight, row) = self.straight(kernel)?;
         ensure!(self.gpu && threads.row == row, Malformed, "a thread's row is not the step's");
-        self.check_runs(kernel, straight)?;
+        self.check_runs(kernel, straight, None)?;
         for run in threads.staged_runs.iter().map(|&i| straight.line.runs.get(i)) {
             let whole = (straight.line.workers(), straight.line.margin) == (lanes / row, 0);
             let fits = run.is_some_and(|run| {
@@ -55,20 +58,21 @@ impl<'a> Walk<'a> {
     }
 
     pub(crate) fn windows_kernel(&mut self, kernel: &Kernel, windows: &Windows, lanes: usize) -> Result<()> {
-        let ((straight, row), &Windows { len, width, margin }) = (self.straight(kernel)?, windows);
+        let ((straight, row), &Windows { len, width, margin, stacking }) = (self.straight(kernel)?, windows);
         let divides = width > 0 && len % width == 0 && margin % width == 0 && 2 * margin < len;
         ensure!(
             self.gpu && row == 1 && len == straight.line.workers() && divides,
             Malformed,
             "its vectors do not fit a line"
         );
-        self.check_vectors(kernel, straight, margin)?;
-        let starts = (0..lanes).step_by(len);
-        let insides = starts.clone().cartesian_product((margin..len - margin).step_by(width));
-        let ends = starts.cartesian_product((0..margin).chain(len - margin..len));
-        let threads = insides.map(|it| (it, width)).chain(ends.map(|it| (it, 1)));
-        let threads = threads.take(kernel.grid(lanes) as usize * kernel.block as usize);
-        let mut workers = threads.flat_map(|((start, first), count)| start + first..start + first + count);
+        self.check_vectors(kernel, straight, margin, stacking)?;
+        let vectors = (margin..len - margin).step_by(width).map(|first| first..first + width);
+        let insides = stacks(stacking, lanes / len).into_iter().cartesian_product(vectors);
+        let ends = (0..margin).chain(len - margin..len).map(|worker| worker..worker + 1);
+        let ends = (0..lanes / len).map(|line| line..line + 1).cartesian_product(ends);
+        let threads = insides.chain(ends).take(kernel.grid(lanes) as usize * kernel.block as usize);
+        let places = threads.flat_map(|(lines, workers)| lines.cartesian_product(workers));
+        let mut workers = places.map(|(line, worker)| line * len + worker);
         workers.try_for_each(|worker| self.compute_row(kernel, worker, 1))
     }
 
@@ -91,20 +95,31 @@ impl<'a> Walk<'a> {
     }
 
     /// Checks that vectors which keep `margin` workers from each end of a line find what they load.
-    fn check_vectors(&mut self, kernel: &Kernel, straight: &Straight, margin: usize) -> Result<()> {
+    fn check_vectors(
+        &mut self,
+        kernel: &Kernel,
+        straight: &Straight,
+        margin: usize,
+        stacking: Stacking,
+    ) -> Result<()> {
+        let stack = stacking.stack(straight);
+        ensure!(stacking == Stacking::of(stack), Malformed, "its stacks are not the step's");
         ensure!(
             margin >= straight.line.margin,
             WrongValue,
             "a vector takes lanes at which its loads are irregular"
         );
-        self.check_runs(kernel, straight)
+        self.check_runs(kernel, straight, stack)
     }
 
-    /// Checks that, between the margins, each load of a run is where its stride puts it.
-    fn check_runs(&mut self, kernel: &Kernel, straight: &Straight) -> Result<()> {
-        let (terms, line) = (&self.schedule.terms, &straight.line);
-        let outer = &self.schedule.step(kernel.result()).axes[..straight.axes - line.axes.len()];
-        let axes = [outer, &line.axes].concat();
+    /// Checks that, between the margins, each load of a run is where its stride puts it: in a line, or in a stack.
+    fn check_runs(&mut self, kernel: &Kernel, straight: &Straight, stack: Option<&Stack>) -> Result<()> {
+        let (terms, line) = (&self.schedule.terms, stack.map_or(&straight.line, |stack| &stack.line));
+        let mut outer = self.schedule.step(kernel.result()).axes[..straight.axes - line.axes.len()].to_vec();
+        if let Some((stack, along)) = stack.zip(outer.last_mut()) {
+            (along.var, along.len) = (stack.first, along.len + 1 - stack.lines);
+        }
+        let axes = [&outer[..], &line.axes].concat();
         for run in &line.runs {
             let index = |load: Term| &terms.node(load).args[1..];
             let roots = run
@@ -144,4 +159,10 @@ impl<'a> Walk<'a> {
         }
         Ok(())
     }
+}
+
+/// The lines that each stack stores, of so many in all.
+fn stacks(Stacking { lines, along }: Stacking, all: usize) -> Vec<Range<usize>> {
+    let firsts = (0..all).step_by(along).cartesian_product((0..along).step_by(lines));
+    firsts.map(|(start, own)| start + own..start + along.min(own + lines)).collect()
 }

@@ -2,7 +2,7 @@
 
 use dda_analysis::Schedule;
 use dda_analysis::instance::Sink;
-use dda_analysis::schedule::{Class, Step};
+use dda_analysis::schedule::{Class, Exchange, Step};
 use dda_analysis::term::{Op, Source, StepId, Term};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -106,4 +106,13 @@ pub fn is_copy(schedule: &Schedule, reader: StepId, read: StepId) -> bool {
     let own =
         (0..schedule.step(read).leaves.len()).map(|leaf| Op::Lane(Source::Step { step: read, leaf }, 0));
     schedule.step(reader).leaves.iter().map(|&leaf| schedule.terms.node(leaf).op).eq(own)
+}
+
+/// Each step after the first that is no mere copy of the one before: the exchange that it is, if it is one.
+pub fn exchanges(schedule: &Schedule, steps: &[StepId]) -> impl Iterator<Item = Option<Exchange>> {
+    let working = steps.iter().tuple_windows().filter(|&(&last, &step)| !is_copy(schedule, step, last));
+    working.map(|(_, &step)| match schedule.step(step).class {
+        Class::Exchange(exchange) => Some(exchange),
+        _ => None,
+    })
 }

@@ -23,7 +23,7 @@ pub use machine::{CpuModel, GpuModel, Machine, Options, Split};
 pub use memory::{Column, Memory};
 pub use plan::{Cut, Greater, Group, Kernel, LANE_BITS, Layout, Phase, Plan, Shape, Staging, Tiling, Work};
 pub use report::{KernelReport, Report};
-pub use split::{Pass, Rows, Strips, Threads, Windows};
+pub use split::{Pass, Rows, Stacking, Strips, Threads, Windows};
 pub use trapezoid::{Extent, Facts, Known, Rounds, Trapezoid, Turn};
 
 use dda_analysis::Schedule;

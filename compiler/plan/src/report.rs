@@ -9,7 +9,7 @@ use dda_analysis::schedule::{Class, Step};
 use itertools::Itertools;
 
 use crate::lower::runs;
-use crate::{Compiled, Cut, Kernel, Pass, Plan, Rows, Shape, Strips, Threads};
+use crate::{Compiled, Cut, Kernel, Pass, Plan, Rows, Shape, Stacking, Strips, Threads};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
@@ -169,6 +169,13 @@ fn show_basis(vectors: &[u64]) -> String {
     format!("[{}]", vectors.iter().map(bits).format(" "))
 }
 
+/// The end of a sentence, or nothing.
+impl fmt::Display for Stacking {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.lines > 1 { write!(f, ", in stacks of {} lines", self.lines) } else { Ok(()) }
+    }
+}
+
 impl fmt::Display for Rows {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} rows of {}", self.width, self.len)?;
@@ -198,10 +205,10 @@ impl fmt::Display for Plan {
                     trapezoid.fmt(f)?;
                     continue;
                 }
-                Shape::Strips(Strips { width, margin, lines, pieces, vectors, .. }) => {
+                Shape::Strips(Strips { width, margin, stacking, lines, pieces, vectors, .. }) => {
                     writeln!(
                         f,
-                        "{lines} lines, in {pieces} pieces of {vectors} vectors of {width}, margin {margin}"
+                        "{lines} lines, in {pieces} pieces of {vectors} vectors of {width}, margin {margin}{stacking}"
                     )?;
                     continue;
                 }
@@ -210,8 +217,8 @@ impl fmt::Display for Plan {
                     writeln!(f, "a row of {row} a thread, staging {} runs{result}", staged_runs.len())?;
                     continue;
                 }
-                Shape::Windows(crate::Windows { len, width, margin }) => {
-                    writeln!(f, "lines of {len}, {width} lanes a thread, margin {margin}")?;
+                Shape::Windows(crate::Windows { len, width, margin, stacking }) => {
+                    writeln!(f, "lines of {len}, {width} lanes a thread, margin {margin}{stacking}")?;
                     continue;
                 }
                 Shape::Rows(rows) => {

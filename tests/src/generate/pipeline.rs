@@ -172,6 +172,7 @@ impl Pipeline {
         ]
         .map(usize::from);
         let complex = usize::from(ty.is(|scalar| scalar.complex_part().is_some()));
+        let image = !batch.is_empty() && array.len() <= 300;
         let (same, with, by) = (shape.clone(), format!(", {operator}"), format!(", k = {k}"));
         let options = [
             (2, "scan::scan", &with[..], same.clone()),
@@ -184,6 +185,7 @@ impl Pipeline {
             (ordered * usize::from(len < 100), "transposition::sort", "", same.clone()),
             (ordered * filled, "select::smallest", &by, [batch, &[k]].concat()),
             (ordered * filled, "select::median", "", batch.to_vec()),
+            (3 * ordered * usize::from(image), "select::median_filter", ", k = 5", same.clone()),
             (6 * complex * whole, "fft::ifft", "", same.clone()),
             (whole * usize::from(ty.is(Scalar::is_integer)), "butterfly::hadamard", "", same),
         ];

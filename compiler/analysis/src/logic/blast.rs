@@ -74,7 +74,7 @@ impl Blaster {
 }
 
 /// Made from its nodes, as a `BddVariableSet` takes a millisecond to name its variables.
-fn variable(index: usize) -> Bit {
+pub(super) fn variable(index: usize) -> Bit {
     let count = (64 * SLOTS) as u16;
     let test = BddNode::mk_node(BddVariable::from_index(index), BddPointer::zero(), BddPointer::one());
     let nodes = [BddNode::mk_zero(count), BddNode::mk_one(count), test];

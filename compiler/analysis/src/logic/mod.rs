@@ -8,6 +8,9 @@
 
 mod blast;
 mod circuit;
+mod selection;
+
+pub(crate) use selection::Nest;
 
 use biodivine_lib_bdd::{Bdd, BddVariable};
 use dda_scalar::{BinOp, Ty};

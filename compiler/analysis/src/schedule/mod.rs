@@ -11,6 +11,7 @@
 //! [`narrowing`] and [`restrict`] drop lanes that nothing reads, and [`tables`] works out what reads no data.
 //! [`stencil`] finds the repeated steps whose reads are shifted, and [`band`] the layers.
 //! [`row`] lists what the lanes of a short row do, and [`straight`] how loads move from lane to lane.
+//! [`stack`] finds lines whose windows overlap, and [`selection`] has them share comparators.
 //! [`untangle`] turns every comparator the same way.
 //! [`gather`] finds the loads that permute the bits of the lane. [`given`] takes steps that are known already.
 
@@ -29,7 +30,9 @@ mod print;
 mod rename;
 mod restrict;
 mod row;
+mod selection;
 mod small;
+mod stack;
 mod stencil;
 mod step;
 mod straight;
@@ -43,6 +46,7 @@ pub use gather::Gather;
 pub use given::Given;
 pub use narrowing::{Keeps, Narrowing};
 pub use row::Row;
+pub use stack::Stack;
 pub use stencil::{Bound, Folding, Reach, Stencil, Tap};
 pub use step::{Class, Points, Read, Run, Step, Sweep, reach};
 pub use straight::{Line, Straight, Strided};

@@ -12,7 +12,7 @@ use dda_scalar::{BinOp, UnOp};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{Class, Schedule, Step};
+use super::{Class, Schedule, Stack, Step};
 use crate::instance::{Axis, Sink};
 use crate::term::{Op, Range, Source, Term, Terms};
 
@@ -30,6 +30,7 @@ pub struct Straight {
     /// The leaves at each place of the row in turn. They read by [`Op::Load`] alone.
     pub values: Vec<Term>,
     pub line: Line,
+    pub stack: Option<Stack>,
 }
 
 /// The workers that differ only in their last few axes, numbered in order.
@@ -84,7 +85,10 @@ impl Schedule {
                 terms.load(source, terms.ty(term), Term::TRUE, &index)
             });
             self.terms = terms;
-            self.steps[id.0].straight = Some(Straight::search(self, &step.axes, dense.unwrap_or(0), values));
+            self.steps[id.0].straight = Some(match dense {
+                Some(batch) => Straight::search(self, &step.axes, batch, values),
+                None => Straight::new(self, &step.axes, values),
+            });
         }
     }
 
@@ -105,7 +109,8 @@ impl Schedule {
 
 impl Straight {
     pub(super) fn new(schedule: &mut Schedule, axes: &[Axis], values: Vec<Term>) -> Straight {
-        Straight::search(schedule, axes, 0, values)
+        let straight = Straight::search(schedule, axes, 0, values);
+        Straight { stack: Stack::find(schedule, axes, &straight), ..straight }
     }
 
     /// No line holds the first `apart` axes.
@@ -124,7 +129,7 @@ impl Straight {
                 }
             }
         }
-        Straight { axes: axes.len(), values, line: best }
+        Straight { axes: axes.len(), values, line: best, stack: None }
     }
 }
 
@@ -138,7 +143,7 @@ impl Line {
         self.workers() - 2 * self.margin
     }
 
-    fn new(schedule: &mut Schedule, axes: &[Axis], margin: usize, values: &[Term]) -> Line {
+    pub(super) fn new(schedule: &mut Schedule, axes: &[Axis], margin: usize, values: &[Term]) -> Line {
         let (mut axes, mut values) = (axes.to_vec(), values.to_vec());
         if margin > 0 {
             let Axis { var, len } = axes[0];

@@ -16,6 +16,7 @@ mod row_threads;
 mod rows;
 mod shifted;
 mod sorters;
+mod stacks;
 mod straight;
 mod strips;
 mod tables;

@@ -1,10 +1,11 @@
 //! Kernels of straight-line code on a CPU: vectors along a line.
 
-use dda_analysis::schedule::Strided;
+use dda_analysis::schedule::{Line, Strided};
 use dda_ir::{BinOp, Expr, Place, Ty, Type, Value};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::stacks::Stacked;
 use super::terms::Values;
 use super::{Emitter, columns};
 use crate::{Column, Strips};
@@ -18,15 +19,17 @@ type Columns = FxHashMap<(Column, Value, i64, i64), Value>;
 impl Emitter<'_> {
     pub(super) fn strips_kernel(&mut self, strips: &Strips) -> usize {
         let (step, straight) = (self.schedule.step(self.kernel.result()), self.straight());
-        let (line, &Strips { width, margin, lines, pieces, vectors, .. }) = (&straight.line, strips);
-        let (len, outer) = (line.workers(), &step.axes[..straight.axes - line.axes.len()]);
+        let &Strips { width, margin, stacking, lines, pieces, vectors, .. } = strips;
+        let line = stacking.line(straight);
+        let (len, axes) = (line.workers(), &step.axes[..straight.axes - line.axes.len()]);
         let block = self.b.define(Ty::I64, Expr::Block);
         let [group, piece] = [BinOp::Div, BinOp::Rem].map(|op| self.unsigned(op, block, pieces));
         let first = self.b.binary_with(BinOp::Mul, group, lines as u64);
         let end = self.b.binary_with(BinOp::Add, first, lines as u64);
-        let end = self.b.binary_with(BinOp::Min, end, outer.iter().map(|axis| axis.len as u64).product());
+        let stacks = stacking.stacks(axes.iter().map(|axis| axis.len).product());
+        let end = self.b.binary_with(BinOp::Min, end, stacks as u64);
         self.for_each(first, end, |this, number| {
-            let mut outer = this.axes(outer, number);
+            let Stacked { number, repeats, mut outer } = this.stacked(stacking, number);
             let start = this.line_start(number, &mut outer);
             let first = this.b.binary_with(BinOp::Mul, piece, vectors as u64);
             let (next, all) = (
@@ -42,14 +45,23 @@ impl Emitter<'_> {
                 let worker = this.b.binary_with(BinOp::Add, worker, (margin - margin % width) as u64);
                 let worker = this.b.binary_with(BinOp::Max, worker, margin as u64);
                 let worker = this.b.binary_with(BinOp::Min, worker, (len - margin - width) as u64);
-                let values = this.line_values(outer.clone(), &bases, worker, width);
+                let values = this.line_values(line, outer.clone(), &bases, worker, width);
                 let first = this.b.binary(BinOp::Add, start, worker);
                 this.prefetch_runs(&line.runs, &bases, worker, width);
-                this.store_rows(first, width, &values);
+                this.store_lines(first, repeats, width, &values);
             });
             if margin > 0 {
                 let is_first = this.b.binary_with(BinOp::Eq, piece, 0);
-                this.margins(strips, is_first, start, &outer);
+                if stacking.lines == 1 {
+                    return this.margins(strips, is_first, start, &outer);
+                }
+                let [first, end] = [repeats, this.b.int(stacking.lines as i64)]
+                    .map(|line| this.b.binary(BinOp::Add, number, line));
+                this.for_each(first, end, |this, number| {
+                    let mut outer = this.axes(axes, number);
+                    let start = this.line_start(number, &mut outer);
+                    this.margins(strips, is_first, start, &outer);
+                });
             }
         });
         0
@@ -98,12 +110,13 @@ impl Emitter<'_> {
     /// those of the line's runs.
     fn line_values(
         &mut self,
+        line: &Line,
         mut values: Values,
         bases: &[Value],
         worker: Value,
         width: usize,
     ) -> Vec<Value> {
-        let (line, terms) = (&self.straight().line, &self.schedule.terms);
+        let terms = &self.schedule.terms;
         let workers = self.across(worker, width as u32);
         values.extend(self.axes(&line.axes, workers));
         let mut places = FxHashMap::default();

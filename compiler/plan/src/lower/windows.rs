@@ -7,19 +7,25 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::global::Loaded;
+use super::stacks::Stacked;
 use super::terms::Values;
 use super::{Emitter, halves};
 use crate::{Machine, Windows};
 
 impl Emitter<'_> {
     pub(super) fn windows_kernel(&mut self, windows: &Windows) -> usize {
-        let &Windows { len, margin, .. } = windows;
+        let &Windows { len, margin, stacking, .. } = windows;
         let (block, thread) = (self.b.define(Ty::I64, Expr::Block), self.b.define(Ty::U32, Expr::Thread));
         let first = self.b.binary_with(BinOp::Mul, block, self.kernel.block.into());
         let thread = self.b.cast(thread, Ty::I64);
         let (thread, lines) =
             (self.b.binary(BinOp::Add, first, thread), self.unsigned(BinOp::Div, self.lanes, len));
-        let insiders = self.b.binary_with(BinOp::Mul, lines, windows.vectors() as u64);
+        let axes = self.unsigned(BinOp::Div, lines, stacking.along);
+        let insiders = self.b.binary_with(
+            BinOp::Mul,
+            axes,
+            (stacking.stacks(stacking.along) * windows.vectors()) as u64,
+        );
         let condition = self.b.binary(BinOp::Lt, thread, insiders);
 
         self.b.begin();
@@ -47,13 +53,12 @@ impl Emitter<'_> {
     }
 
     fn inside_line(&mut self, windows: &Windows, thread: Value) {
-        let (step, line) = (self.schedule.step(self.kernel.result()), &self.straight().line);
-        let &Windows { len, width, margin } = windows;
-        let [number, vector] =
-            [BinOp::Div, BinOp::Rem].map(|op| self.unsigned(op, thread, windows.vectors()));
+        let &Windows { len, width, margin, stacking } = windows;
+        let line = stacking.line(self.straight());
+        let [stack, vector] = [BinOp::Div, BinOp::Rem].map(|op| self.unsigned(op, thread, windows.vectors()));
         let worker = self.b.binary_with(BinOp::Mul, vector, width as u64);
         let worker = self.b.binary_with(BinOp::Add, worker, margin as u64);
-        let mut values = self.axes(&step.axes[..step.axes.len() - line.axes.len()], number);
+        let Stacked { number, repeats, outer: mut values } = self.stacked(stacking, stack);
 
         let mut loaded = Loaded::default();
         for run in line.runs.iter().filter(|run| run.stride == 1) {
@@ -74,7 +79,7 @@ impl Emitter<'_> {
         });
         let start = self.b.binary_with(BinOp::Mul, number, len as u64);
         let first = self.b.binary(BinOp::Add, start, worker);
-        self.store_rows(first, width, &leaves);
+        self.store_lines(first, repeats, width, &leaves);
     }
 
     /// Element `first + at` of a run's array. It comes with its aligned vector, if the thread reads all of that.

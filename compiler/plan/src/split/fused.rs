@@ -12,8 +12,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::sizes::Sizes;
+use super::vector::is_crowded;
 use super::{complement, lone_step, phases, staging, unordered};
-use crate::chain::{Chain, chains, is_copy, masks, reads};
+use crate::chain::{Chain, chains, exchanges, masks, reads};
 use crate::{Cut, Kernel, LANE_BITS, Machine, Options, Shape, Tiling};
 
 /// The most leaves in a value that is kept in registers.
@@ -169,9 +170,14 @@ fn streamed<'a>(sizes: &Sizes, low: &Subspace, links: &mut &'a [Link]) -> (&'a [
     if !near.0.is_empty() {
         return near;
     }
-    let with_low = |span: &Subspace| low.with(span.basis().iter().copied());
-    let (far, span) = take_while(Subspace::spanned_by(units(0..sizes.vector)), links, |span| {
-        span.dimensions() <= sizes.vector + sizes.registers && fits(&with_low(span))
+    let (vector, with_low) =
+        (units(0..sizes.vector).collect_vec(), |span: &Subspace| low.with(span.basis().iter().copied()));
+    let least = Subspace::spanned_by(
+        links.iter().take(1).flat_map(|link| link.masks.basis()).chain(&vector).copied(),
+    );
+    let (far, span) = take_while(least.clone(), links, |span| {
+        let in_registers = span.dimensions() <= sizes.vector + sizes.registers;
+        *span == least || (in_registers && !is_crowded(sizes, &vector, span) && fits(&with_low(span)))
     });
     (far, with_low(&span))
 }
@@ -179,11 +185,9 @@ fn streamed<'a>(sizes: &Sizes, low: &Subspace, links: &mut &'a [Link]) -> (&'a [
 /// Whether there are several tiles, and their steps after `loaded` do nothing but exchange keys and copy them.
 fn only_compares(schedule: &Schedule, tiling: &Tiling, loaded: StepId) -> bool {
     let work = tiling.phases().flat_map(|(_, phase)| &phase.work).map(|work| work.step);
-    let exchanges = |step| matches!(schedule.step(step).class, Class::Exchange(_));
     let steps = std::iter::once(loaded).chain(work).collect_vec();
-    schedule.step(loaded).lanes() > 1 << tiling.tile.dimensions()
-        && steps[1..].iter().any(|&step| exchanges(step))
-        && steps.iter().tuple_windows().all(|(&last, &step)| exchanges(step) || is_copy(schedule, step, last))
+    let all: Option<Vec<_>> = exchanges(schedule, &steps).collect();
+    schedule.step(loaded).lanes() > 1 << tiling.tile.dimensions() && all.is_some_and(|all| !all.is_empty())
 }
 
 /// The bits of the lane that are lowest in the memory that a kernel loads, as far as its tile must hold them.

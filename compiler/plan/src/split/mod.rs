@@ -7,6 +7,7 @@ mod phases;
 mod rows;
 mod shifted;
 mod sizes;
+mod stacking;
 mod staging;
 mod strips;
 mod turns;
@@ -15,6 +16,7 @@ mod vector;
 mod windows;
 
 pub use rows::{Pass, Rows, array_bytes, batch_axes};
+pub use stacking::Stacking;
 pub use staging::{regions, stride};
 pub use strips::{Strips, Threads, staged_bytes};
 pub use windows::Windows;

@@ -5,7 +5,7 @@ use dda_analysis::schedule::{Class, Step, Straight, Strided};
 use dda_analysis::term::{Op, StepId};
 use dda_scalar::Ty;
 
-use super::{DEFAULT_BLOCK, leaf_types, windows};
+use super::{DEFAULT_BLOCK, Stacking, leaf_types, windows};
 use crate::{CpuModel, Kernel, Machine, Options, Shape};
 
 /// About so many terms are evaluated by one block of a CPU.
@@ -13,6 +13,9 @@ const BLOCK_WORK: usize = 1 << 13;
 
 /// The widest vector where indices, which take 8 bytes an element, are vectors too.
 const INDEXED_WIDTH: usize = 16;
+
+/// A line with fewer `min` and `max` than this waits for memory, and the streams of a stack would only slow it.
+const LEAST_CHOICES: usize = 48;
 
 /// The shared memory through which a GPU's block passes its rows. More would leave few blocks resident.
 const STAGING_BYTES: usize = 40 << 10;
@@ -24,6 +27,8 @@ pub struct Strips {
     pub width: usize,
     /// The workers at each end of a line that the first piece takes, with gathers.
     pub margin: usize,
+    pub stacking: Stacking,
+    /// The stacks of lines in a block.
     pub lines: usize,
     pub pieces: usize,
     /// The vectors in a piece. The last piece takes any that are left over too.
@@ -75,7 +80,8 @@ pub fn improve(schedule: &Schedule, options: &Options, kernel: Kernel) -> Kernel
 }
 
 fn strips(schedule: &Schedule, options: &Options, cpu: CpuModel, step: &Step, straight: &Straight) -> Strips {
-    let (terms, line) = (&schedule.terms, &straight.line);
+    let stacking = Stacking::of(straight.stack.as_ref().filter(|stack| stack.choices >= LEAST_CHOICES));
+    let (terms, line) = (&schedule.terms, stacking.line(straight));
     let all = terms.subterms(&line.values);
     let data = all.iter().filter(|&&term| terms.reads_data(term)).chain(&line.values);
     let widest = data.map(|&term| terms.ty(term).bytes()).max().unwrap_or(1);
@@ -92,8 +98,8 @@ fn strips(schedule: &Schedule, options: &Options, cpu: CpuModel, step: &Step, st
     let (vectors, lines) = (in_block.max(2), (in_block / in_line).max(1));
     let pieces = (in_line / vectors).max(1);
     let workers: usize = step.axes[..straight.axes].iter().map(|axis| axis.len).product();
-    let grid = ((workers / line.workers()).div_ceil(lines) * pieces) as u64;
-    Strips { width, margin: line.margin, lines, pieces, vectors, grid }
+    let grid = (stacking.stacks(workers / line.workers()).div_ceil(lines) * pieces) as u64;
+    Strips { width, margin: line.margin, stacking, lines, pieces, vectors, grid }
 }
 
 /// With all staged that gains by it, and the shared memory that each thread then needs.

@@ -6,13 +6,13 @@
 
 use dda_analysis::Schedule;
 use dda_analysis::gf2::odd;
-use dda_analysis::schedule::{Class, Exchange};
+use dda_analysis::schedule::Exchange;
 use dda_analysis::term::StepId;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::sizes::WARP_BITS;
-use crate::chain::is_copy;
+use crate::chain::exchanges;
 use crate::{LANE_BITS, Layout, Tiling};
 
 /// The most bits in a group. The proof's time grows eightfold with each.
@@ -38,13 +38,7 @@ pub fn choose(schedule: &Schedule, tiling: &Tiling, steps: &[StepId]) -> Option<
     let (run, held) = (leading(&first.registers), registers.len());
     let mut all = [registers, threads].concat();
 
-    let steps = steps.iter().copied().tuple_windows().filter(|&(last, step)| !is_copy(schedule, step, last));
-    let exchanges = steps.map_while(|(_, step)| match schedule.step(step).class {
-        Class::Exchange(exchange) => Some(exchange),
-        _ => None,
-    });
-    let exchanges = exchanges.collect_vec();
-
+    let exchanges = exchanges(schedule, steps).while_some().collect_vec();
     let most = leading(&all).min(held + WARP_BITS as usize).min(MOST_BITS);
     let bits = (held + LEAST_THREAD_BITS..=most).rfind(|&bits| sorts_groups(&exchanges, bits))?;
     all[run..bits].rotate_left(bits - held);

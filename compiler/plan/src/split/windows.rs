@@ -8,6 +8,7 @@ use dda_analysis::schedule::Step;
 use dda_analysis::term::Op;
 use dda_scalar::Ty;
 
+use super::Stacking;
 use crate::{GpuModel, Options};
 
 /// The most lanes in a thread, and the most bytes that they take of one array.
@@ -27,6 +28,8 @@ pub struct Windows {
     pub len: usize,
     pub width: usize,
     pub margin: usize,
+    /// A thread of the inside takes the same lanes in each line of a stack.
+    pub stacking: Stacking,
 }
 
 impl Windows {
@@ -36,13 +39,25 @@ impl Windows {
     }
 
     pub fn threads(&self, lanes: usize) -> usize {
-        lanes / self.len * (self.vectors() + 2 * self.margin)
+        let lines = lanes / self.len;
+        self.stacking.stacks(lines) * self.vectors() + lines * 2 * self.margin
     }
 }
 
 pub fn choose(schedule: &Schedule, options: &Options, gpu: GpuModel, step: &Step) -> Option<Windows> {
     let straight = step.straight.as_ref().filter(|it| it.axes == step.axes.len() && step.sweep.is_none())?;
-    let (terms, line) = (&schedule.terms, &straight.line);
+    let mut stacks = straight.stack.iter().map(Some).chain([None]);
+    stacks.find_map(|stack| with(schedule, options, gpu, step, Stacking::of(stack)))
+}
+
+fn with(
+    schedule: &Schedule,
+    options: &Options,
+    gpu: GpuModel,
+    step: &Step,
+    stacking: Stacking,
+) -> Option<Windows> {
+    let (terms, line) = (&schedule.terms, stacking.line(step.straight.as_ref()?));
     let all = terms.subterms(&line.values);
     let suits = line.runs.iter().all(|run| (0..=1).contains(&run.stride) && !schedule.has_holes(run.source))
         && line.runs.iter().any(|run| run.stride == 1 && run.loads.len() > 1)
@@ -52,10 +67,10 @@ pub fn choose(schedule: &Schedule, options: &Options, gpu: GpuModel, step: &Step
 
     let moved = line.runs.iter().map(|run| run.loads[0].1).chain(step.leaves.iter().copied());
     let widest = moved.map(|term| terms.ty(term).bytes()).max()?;
-    let busy = step.lanes() >= BUSY * gpu.multiprocessors as usize;
+    let busy = step.lanes() / stacking.lines >= BUSY * gpu.multiprocessors as usize;
     let wanted = options.register_bits.map_or(if busy { MOST_LANES } else { 1 }, |bits| 1 << bits);
     let (len, most) = (line.workers(), wanted.min(MOST_BYTES / widest).min(MOST_TERMS / all.len()));
     let width = 1 << most.checked_ilog2()?.min(len.trailing_zeros());
     let margin = line.margin.next_multiple_of(width);
-    (suits && width > 1 && 4 * margin < len).then_some(Windows { len, width, margin })
+    (suits && width > 1 && 4 * margin < len).then_some(Windows { len, width, margin, stacking })
 }

@@ -13,7 +13,7 @@ import numpy as np
 from commands import Skipped, once, run
 from data import Data, Keys, Stored
 from ours import BITONIC, HEIGHT, LENGTH, Axis, Dda
-from table import Cell, Measure, Side, Table
+from table import CPU_TURNS, Cell, Measure, Side, Table
 
 HERE = Path(__file__).parent
 
@@ -57,7 +57,7 @@ def tables(dda: Dda, data: Data) -> list[Table]:
     image = Keys("u8", total, side)
     median = ["std::select", "-e", "median_filter", "--type", "u8", f"-Drows={side}", f"-Dcols={side}"]
     rows = dda.lengths(32, 256, 1024, 4096, 2**16, 2**20, 2**24)
-    return [
+    every = [
         sorts("avx512" if wider_than_avx2() else "rows", BITONIC, HEIGHT, rows),
         *([sorts("avx2", BITONIC, HEIGHT, rows, avx2=True)] if wider_than_avx2() else []),
         Table(
@@ -97,6 +97,7 @@ def tables(dda: Dda, data: Data) -> list[Table]:
         sorts("any-length", "std::sort", LENGTH, dda.lengths(1000)),
         sorts("odd-even-merge", "std::odd_even_merge", LENGTH, dda.lengths(1024)),
     ]
+    return [replace(table, turns=CPU_TURNS) for table in every]
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,7 @@ class Peers:
 def scaled(side: Side, work: Callable[[int], int], row: int = 256) -> Side:
     """A limit is timed at one row. Its time at the others is in proportion to their work."""
     prepared = once(lambda: side([row]))
-    timed = once(lambda: list(prepared()()))
+    timed = once(lambda: min((list(prepared()()) for _ in range(CPU_TURNS)), key=lambda cells: cells[0].ms))
 
     def prepare(rows: Sequence[int]) -> Measure:
         prepared()

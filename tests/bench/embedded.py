@@ -7,6 +7,7 @@ Needs a GPU, nvcc, PyTorch, CuPy and the installed Python package.
 
 import ctypes
 import functools
+import os
 import statistics
 import subprocess
 import sys
@@ -133,6 +134,7 @@ def python_calls() -> Iterator[str]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
+        os.environ["DDA_CACHE_DIR"] = f"{folder}/cache"
         command = str(Path(sys.argv[1]).resolve())
         built = list(pool.map(lambda i: build(command, WORK[i], Path(folder, str(i))), range(len(WORK))))
         print("| computation | data | `--target cuda` ms | the .cu | the library |\n| --- | --- | --: | --: | --: |")

@@ -55,7 +55,8 @@ def run_tables(chosen: Sequence[tuple[Table, Sequence[Row]]], results: Results) 
     pool = ThreadPoolExecutor(3 * len(cores))
     lanes = [jobs(chosen, lane, pool) for lane in ("gpu", "cpu")]
     wait([job.prepared for lane in lanes for job in lane], clock.budget and PREPARING_SHARE * clock.budget)
-    log(f"{sum(job.prepared.done() for lane in lanes for job in lane)} of {sum(map(len, lanes))} sides are prepared")
+    sides = {job.prepared for lane in lanes for job in lane}
+    log(f"{sum(side.done() for side in sides)} of {len(sides)} sides are prepared")
     together = len(cores) >= 8 and all(lanes)
     shares = [cores[: len(cores) // 2], cores[len(cores) // 2 :]] if together else [cores, cores]
     runners = ThreadPoolExecutor(1 + together)
@@ -69,11 +70,11 @@ def run_tables(chosen: Sequence[tuple[Table, Sequence[Row]]], results: Results) 
 def jobs(chosen: Sequence[tuple[Table, Sequence[Row]]], lane: str, pool: ThreadPoolExecutor) -> list[Job]:
     """A CPU's speed drifts, so its sides take turns at each row. A GPU is slow to open, so each takes all."""
     return [
-        Job(table, side, group).start(pool)
+        job
         for table, rows in chosen
         if table.lane == lane
         for group in ([rows] if lane == "gpu" else [[row] for row in rows])
-        for side in range(len(table.sides))
+        for job in [Job(table, side, group).start(pool) for side in range(len(table.sides))] * table.turns
     ]
 
 

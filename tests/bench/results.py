@@ -1,6 +1,7 @@
 """What was measured: a line of JSON for each cell, written as it comes, and the Markdown of it."""
 
 import json
+import math
 import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -33,7 +34,9 @@ class Results:
         self.record({"table": table.name, "title": table.title, "header": table.header, "base": table.base})
 
     def add(self, table: Table, side: int, cell: Cell) -> None:
-        self.record({"table": table.name, "side": side, **vars(cell)})
+        """Of the turns in one run, the quickest stands."""
+        if cell.ms < (self.ms(table.name, cell.row, cell.column) or math.inf):
+            self.record({"table": table.name, "side": side, **vars(cell)})
 
     def excuse(self, table: Table, rows: Sequence[Row], outcome: str, why: str) -> None:
         self.record({"table": table.name, "rows": list(rows), "outcome": outcome, "why": why})

@@ -16,7 +16,7 @@ import numpy as np
 from commands import Failed, Skipped, once, run
 from data import Data, Keys, Stored
 from ours import Dda
-from table import Cell, Lane, Measure, Row, Side, Table
+from table import CPU_TURNS, Cell, Lane, Measure, Row, Side, Table
 
 Stats = Mapping[str, Any]
 """A line of `--stats`."""
@@ -144,7 +144,8 @@ def on_the_cpu(sort: "Sort") -> list[Table]:
     def against_numpy(name: str, sort: Sort, avx2: bool) -> Table:
         numpy = cpu.Peers(dda, data, avx2).side("NumPy", "sort", integers, lambda count: data.sorted(integers(count)))
         title = f"`dda sort`: one array of `i32` keys, on {machine}, {'held to AVX2' if avx2 else cpu.widest()}"
-        return Table(name, "cpu", title, "keys", dda.lengths(2**24), [sort.by_method(integers, "merge"), numpy])
+        sides = [sort.by_method(integers, "merge"), numpy]
+        return Table(name, "cpu", title, "keys", dda.lengths(2**24), sides, turns=CPU_TURNS)
 
     def memory(rows: Sequence[Row]) -> Measure:
         keys = integers(dda.total(27))

@@ -6,6 +6,9 @@ from typing import Any, Literal
 
 Lane = Literal["cpu", "gpu"]
 
+CPU_TURNS = 3
+"""Others may share a CPU's cores, and slow it for seconds at a time."""
+
 Row = Any
 """A size, or a name."""
 
@@ -36,6 +39,8 @@ class Table:
     """The column that the others are compared with, if there is one of this name."""
     on_request: bool = False
     """Too slow for the whole suite: it runs only when it is named."""
+    turns: int = 1
+    """How often its sides are timed, one after the other. Each cell keeps its least time."""
 
     def chosen(self, only: Sequence[str]) -> list[Row]:
         """The rows, named like gpu/rows/1024, that are among or under those in `only`."""

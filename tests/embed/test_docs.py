@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from tools import DDA, HERE, ROOT, code_blocks, for_the_mock, gpu, need_nvcc, run
+from tools import DDA, HERE, ROOT, code_blocks, for_the_mock, gpu, lacking, need_nvcc, run
 
 
 def transcript(page):
@@ -42,7 +42,7 @@ def test_the_build_script(tmp_path):
     """It is built as an example of the workspace, and run here as cargo would run it."""
     script = DDA.parent / "examples/build-script"
     if not script.exists():
-        pytest.skip("`cargo test --workspace` has not built it")
+        lacking("build script, which `cargo test --workspace` makes")
     told = dict(re.findall(r"^cargo::(.*?)=(.*)$", run("env", f"OUT_DIR={tmp_path}", script), re.M))
     linking = ["-L", told["rustc-link-search"], "-l", told["rustc-link-lib"]]
     run("rustc", "--edition=2024", "--test", ROOT / "examples/rust/src/lib.rs", *linking, "-o", tmp_path / "test")

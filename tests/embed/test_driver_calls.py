@@ -4,7 +4,7 @@ import re
 import sys
 
 import pytest
-from tools import CUDA, HERE, run
+from tools import CUDA, HERE, lacking, run
 
 QUERIES = {"cuCtxGetCurrent", "cuStreamIsCapturing", "cuKernelGetFunction", "cuLibraryGetGlobal"}
 
@@ -43,7 +43,7 @@ print("end", flush=True)
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     if not (CUDA / "include/cuda.h").exists():
-        pytest.skip("there is no cuda.h")
+        lacking("cuda.h")
     folder, mock = tmp_path_factory.mktemp("driver"), (HERE / "mock/libcuda.c").read_text()
     names = set(re.findall(r"\bcu[A-Z]\w+", (CUDA / "include/cuda.h").read_text())) - set(re.findall(r"\bcu\w+", mock))
     (folder / "mock.c").write_text(mock + "".join(f"STUB({name})\n" for name in names))

@@ -59,7 +59,12 @@ def need_gpu(module):
 
 
 def need_nvcc():
-    return NVCC or pytest.skip("there is no nvcc")
+    return NVCC or lacking("nvcc")
+
+
+def lacking(tool):
+    """Skips a test, or fails it where every tool is said to be installed."""
+    (pytest.fail if os.environ.get("DDA_TEST_TOOLS") == "required" else pytest.skip)(f"there is no {tool}")
 
 
 def for_the_mock(source):

@@ -1,12 +1,8 @@
 //! Loads and tables whose order is not the lanes', and comparators that are replaced by cheaper ones.
 
 use dda::{Options, Scalar, Stage, Target};
-use dda_tests::{agrees, keys, load, on, parse, plan, random_choices, seeds};
+use dda_tests::{agrees, keys, load, on, parse, plan, random_choices, seeds, unchecked};
 use fastrand::Rng;
-
-fn unchecked() -> Options {
-    Options { check_plan: false, ..on(Target::Sim) }
-}
 
 /// A butterfly with a table at each step, between two permutations of the lane's bits.
 fn transform(random: &mut Rng) -> String {
@@ -47,7 +43,8 @@ fn a_bit_reversal_costs_a_transform_no_phase() {
     for (h, phases) in [(7, 3), (8, 2), (12, 3)] {
         let mut computation = program.computation(Some("fft")).unwrap();
         computation.set_size("h", h).and_then(|()| computation.set_type(None, "c64")).unwrap();
-        let report = computation.plan(&unchecked(), Some(1 << 14)).unwrap().summary().unwrap().report;
+        let report =
+            computation.plan(&unchecked(Target::Sim), Some(1 << 14)).unwrap().summary().unwrap().report;
         assert!(matches!(&report.kernels[..], [only] if only.phases <= phases), "{report}");
     }
 }
@@ -55,7 +52,7 @@ fn a_bit_reversal_costs_a_transform_no_phase() {
 #[test]
 fn a_thread_sorts_its_32_keys_with_batchers_comparators() {
     let program = load("std::bitonic");
-    let options = Options { register_bits: Some(5), ..unchecked() };
+    let options = Options { register_bits: Some(5), ..unchecked(Target::Sim) };
     let code = plan(&program, Some("sort"), &[("h", 5)], Some(1 << 16), &options).show(Stage::Ptx).unwrap();
     let count = |instruction: &str| code.matches(instruction).count();
     // A comparator takes one result directly, and the other so too or else from the sum of its keys.

@@ -1,7 +1,7 @@
 //! What the planner makes of the paper's sorter, however it is spelled.
 
 use dda::{Error, Options, Report, Split, Stage, Target};
-use dda_tests::{load, on, parse, path, plan, programs};
+use dda_tests::{load, on, parse, path, plan, programs, unchecked};
 
 fn report(h: i64, options: &Options) -> Report {
     plan(&load(path("bitonic.dda")), None, &[("h", h)], None, options).summary().unwrap().report
@@ -34,7 +34,7 @@ fn the_fused_split_sorts_in_place_in_few_kernels() {
 #[test]
 fn a_long_row_is_one_block_only_where_many_rows_fill_the_device() {
     let program = load(path("bitonic.dda"));
-    let options = Options { check_plan: false, ..on(Target::Sim) };
+    let options = unchecked(Target::Sim);
     let grids = |rows| {
         let report = plan(&program, None, &[("h", 14)], rows, &options).summary().unwrap().report;
         report.kernels.iter().map(|kernel| kernel.grid).collect::<Vec<_>>()
@@ -75,6 +75,7 @@ fn one_odd_lane_in_millions_is_not_overlooked() {
         ),
     ];
     for (right, wrong) in faults {
+        assert!(source.contains(right));
         let program = parse(&source.replacen(right, wrong, 1));
         let schedule =
             plan(&program, None, &[("h", 27)], None, &on(Target::Sim)).show(Stage::Schedule).unwrap();
@@ -125,7 +126,7 @@ fn each_stage_prints() {
 #[test]
 fn a_general_kernel_says_why_it_is_one() {
     let program = load("std::scan");
-    let options = Options { check_plan: false, ..on(Target::Sim) };
+    let options = unchecked(Target::Sim);
     let report = plan(&program, Some("cumsum"), &[("n", 1000)], None, &options).summary().unwrap().report;
     assert_eq!(report.kernels[0].class, "general");
     assert!(report.kernels[0].cut.contains("is general, as the lane that it reads"), "{report}");
@@ -154,6 +155,19 @@ fn a_cpu_sorts_short_rows_one_to_each_element_of_a_vector() {
         let program = load("std::bitonic");
         let shown = plan(&program, None, &[("h", 8)], Some(4096), &options).show(Stage::Plan).unwrap();
         assert!(shown.contains(vector), "on {cpu}: {shown}");
+    }
+}
+
+#[test]
+fn a_cpu_takes_distant_lanes_straight_from_memory() {
+    for (cpu, h) in [("x86-64-v3", 24), ("x86-64-v4", 24), ("aarch64", 20)] {
+        let options = Options { cpu: Some(cpu.into()), threads: 1.try_into().ok(), ..Options::default() };
+        let shown = plan(&load("std::bitonic"), None, &[("h", h)], None, &options).show(Stage::Plan).unwrap();
+        let kernels = Vec::from_iter(shown.split("kernel ").skip(1));
+        let is_near = |kernel: &&str| kernel.contains("tile [0 1 2 3 4 5 6 7 8 9 10 11 12 13");
+        let is_one_phase = |kernel: &&str| kernel.matches("registers").count() == 1;
+        assert!(kernels.iter().all(|kernel| is_near(kernel) || is_one_phase(kernel)), "on {cpu}: {shown}");
+        assert!(!kernels.iter().all(is_near), "on {cpu}: {shown}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Merges many runs in one pass over memory.
 //!
 //! Threads take equal parts of the output. Each draws a cacheful of the least keys from the runs at a
-//! time, and merges those in pairs.
+//! time, and merges those in pairs. Two runs of keys that are their own words are merged where they lie.
 
 use std::mem;
 
@@ -45,11 +45,14 @@ fn select<W: Word>(runs: &[&[W]], count: usize, code: Code) -> Vec<usize> {
 }
 
 fn merge_alone<W: Word>(mut runs: Vec<&[W]>, mut merged: &mut [W], code: Code, loops: Loops<W>) {
-    let quota = (GRAIN / size_of::<W>() / runs.len().max(1)).max(64);
-    let [mut words, mut spare] = [(); 2].map(|()| vec![W::MAX; merged.len().min(quota * runs.len())]);
     if runs.iter().map(|run| run.len()).sum::<usize>() != merged.len() {
         return;
     }
+    if let ([a, b], true) = (&runs[..], code == Code::default()) {
+        return loops.merge(a, b, merged);
+    }
+    let quota = (GRAIN / size_of::<W>() / runs.len().max(1)).max(64);
+    let [mut words, mut spare] = [(); 2].map(|()| vec![W::MAX; merged.len().min(quota * runs.len())]);
     while !merged.is_empty() {
         // Nothing past a run's quota is below the bound, and the run that sets it gives all its quota.
         let beyond = runs.iter().filter_map(|run| run.get(quota)).map(|key| key.encoded(code));

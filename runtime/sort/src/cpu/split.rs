@@ -47,7 +47,8 @@ impl<W: Word> Divider<W> {
         let stripes = source.par_chunks(share).zip(place.par_chunks_mut(share));
         let lows: Vec<usize> = stripes.map(|(keys, place)| self.deal(keys, code, place, pivot)).collect();
         let at = join_stripes(place, share, &lows);
-        self.split_at(place, Cut { at, settled: false }, most, share)
+        let cut = self.finish_cut(place, pivot, at, lows.len());
+        self.split_at(place, cut, most, share)
     }
 
     /// Encodes keys and partitions them into their place, a few at a time so that they cross memory once.
@@ -99,7 +100,14 @@ impl<W: Word> Divider<W> {
     #[inline]
     pub fn cut(self, words: &mut [W], random: &mut Rng, threads: usize) -> Cut {
         let pivot = self.pivot(words.len(), |at| words[at], random);
-        match self.partition(words, pivot, threads) {
+        let below = self.partition(words, pivot, threads);
+        self.finish_cut(words, pivot, below, threads)
+    }
+
+    /// Takes words that have been partitioned, so many of them being `below` the pivot.
+    #[inline]
+    fn finish_cut(self, words: &mut [W], pivot: W, below: usize, threads: usize) -> Cut {
+        match below {
             // The pivot is the least word. Splitting off its copies keeps repeated keys from costing more.
             0 if pivot == W::MAX => Cut { at: words.len(), settled: true },
             0 => Cut { at: self.partition(words, W::wrapping(pivot.into() + 1), threads), settled: true },

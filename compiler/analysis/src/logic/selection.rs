@@ -2,13 +2,14 @@
 //!
 //! By the 0-1 principle it is enough to try keys of one bit, for which `min` is `and` and `max` is `or`.
 
+use biodivine_lib_bdd::Bdd;
 use dda_scalar::BinOp;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::blast::variable;
-use super::circuit::{Bit, Circuit, ONE, ZERO};
-use crate::term::{Op, Term, Terms};
+use super::circuit::{Bit, Circuit};
+use crate::term::{Node, Op, Term, Terms};
 
 /// The BDD nodes that one proof may make.
 const BUDGET: usize = 1 << 20;
@@ -39,23 +40,46 @@ impl Nest {
     /// Where its value stands among the keys in ascending order, if that is proved to be the same for all keys.
     pub fn rank(&self, terms: &Terms) -> Option<usize> {
         let count = Some(self.keys.len()).filter(|&count| count <= MOST_KEYS)?;
+        let rank =
+            self.evaluate(terms, |key| key, |least, &a, &b| Some(if least { a.min(b) } else { a.max(b) }))?;
         let mut circuit = Circuit { budget: BUDGET };
-        let mut bits: FxHashMap<Term, Bit> =
-            self.keys.iter().copied().zip((0..count).map(variable)).collect();
-        for &choice in &self.choices {
-            let node = terms.node(choice);
-            let gate = if node.op == Op::Binary(BinOp::Min) { Circuit::and } else { Circuit::or };
-            let bit = gate(&mut circuit, &bits[&node.args[0]], &bits[&node.args[1]])?;
-            bits.insert(choice, bit);
-        }
-        // The keys in descending order, by insertion.
-        let mut sorted = vec![ZERO; count];
-        for key in (0..count).rev().map(variable) {
-            let above = std::iter::once(&ONE).chain(&sorted);
-            let insert = |(above, here)| circuit.and(above, &key).and_then(|moved| circuit.or(here, &moved));
-            sorted = above.zip(&sorted).map(insert).collect::<Option<_>>()?;
-        }
-        let root = &bits[self.choices.last()?];
-        sorted.iter().rev().position(|bit| circuit.xor(bit, root) == Some(ZERO))
+        let gate = |least, a: &Bit, b: &Bit| if least { circuit.and(a, b) } else { circuit.or(a, b) };
+        let Bit::Varies(bdd) = self.evaluate(terms, variable, gate)? else { return None };
+        is_threshold(&bdd, count, count - rank).then_some(rank)
     }
+
+    /// Its value, given that of each key by number. `choose` is told whether to take the least.
+    fn evaluate<T>(
+        &self,
+        terms: &Terms,
+        key: impl Fn(usize) -> T,
+        mut choose: impl FnMut(bool, &T, &T) -> Option<T>,
+    ) -> Option<T> {
+        let mut values: FxHashMap<Term, T> = self.keys.iter().copied().zip((0..).map(key)).collect();
+        for &choice in &self.choices {
+            let Node { op, args, .. } = terms.node(choice);
+            values
+                .insert(choice, choose(*op == Op::Binary(BinOp::Min), &values[&args[0]], &values[&args[1]])?);
+        }
+        values.remove(self.choices.last()?)
+    }
+}
+
+/// Whether the function is true just where at least so many of its first `count` variables are `ones`.
+fn is_threshold(bdd: &Bdd, count: usize, ones: usize) -> bool {
+    // The nodes that the variables so far lead to, each with the ones that are still wanted.
+    let mut open = vec![(bdd.root_pointer(), ones)];
+    (0..=count).all(|next| {
+        let mut deeper = Vec::new();
+        let is_right = open.drain(..).all(|(node, wanted)| match wanted {
+            0 => node.is_one(),
+            _ if wanted > count - next => node.is_zero(),
+            _ => {
+                deeper.extend([(bdd.low_link_of(node), wanted), (bdd.high_link_of(node), wanted - 1)]);
+                bdd.var_of(node).to_index() == next
+            }
+        });
+        open = deeper.into_iter().unique().collect();
+        is_right
+    })
 }

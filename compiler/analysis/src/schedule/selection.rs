@@ -67,7 +67,10 @@ impl Selector<'_> {
             EitherOrBoth::Both(&a, &b) => self.compare(a, b),
             EitherOrBoth::Left(&last) | EitherOrBoth::Right(&last) => vec![last],
         });
-        std::iter::once(even[0]).chain(rest).collect()
+        let mut merged = std::iter::once(even[0]).chain(rest).collect_vec();
+        // So the greatest key needs nothing else, as the least does not.
+        merged[a.len() + b.len() - 1] = self.terms.binary(BinOp::Max, a[a.len() - 1], b[b.len() - 1]);
+        merged
     }
 
     fn compare(&mut self, a: Term, b: Term) -> Vec<Term> {
@@ -108,6 +111,16 @@ mod tests {
                     assert_eq!(&nest.keys.into_iter().sorted().collect_vec(), set);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn the_least_or_the_greatest_takes_a_choice_for_each_other_key() {
+        for rank in [0, 20] {
+            let mut terms = Terms::default();
+            let keys = (0..21).map(|_| terms.index("key", 100)).collect();
+            let roots = select(&mut terms, &[keys], rank);
+            assert_eq!(terms.subterms(&roots).len(), 21 + 20);
         }
     }
 

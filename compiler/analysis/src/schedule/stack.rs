@@ -35,7 +35,7 @@ impl Stack {
     pub(super) fn find(schedule: &mut Schedule, axes: &[Axis], straight: &Straight) -> Option<Stack> {
         let (outer, inner) = axes.split_at(axes.len() - straight.line.axes.len());
         let (terms, values) = (&mut schedule.terms, &straight.values);
-        let along = outer.last().filter(|axis| axis.len >= 2 * LINES && !inner.is_empty())?;
+        let along = outer.last().filter(|axis| axis.len >= 2 * LINES && straight.line.workers() > 1)?;
         let choices = count_choices(terms, values);
         if choices == 0 || LINES * terms.weight(values) > MOST_TERMS {
             return None;

@@ -14,7 +14,7 @@ use crate::{Result, Walk, ensure, finding};
 impl<'a> Walk<'a> {
     pub(crate) fn strips_kernel(&mut self, kernel: &Kernel, strips: &Strips) -> Result<()> {
         let (straight, row) = self.straight(kernel)?;
-        let (len, &Strips { width, margin, stacking, lines, pieces, vectors, grid }) =
+        let (len, &Strips { width, margin, stacking, stacks: each, pieces, vectors, grid }) =
             (straight.line.workers(), strips);
         ensure!(
             !self.gpu && width > 0 && width + 2 * margin <= len,
@@ -24,7 +24,7 @@ impl<'a> Walk<'a> {
         self.check_vectors(kernel, straight, margin, stacking)?;
         let stacks = stacks(stacking, self.schedule.step(kernel.result()).lanes() / row / len);
         for block in 0..grid as usize {
-            let (first, piece) = (block / pieces * lines, block % pieces);
+            let (first, piece) = (block / pieces * each, block % pieces);
             let end = if piece + 1 == pieces {
                 (len - margin).div_ceil(width) - margin / width
             } else {
@@ -34,7 +34,7 @@ impl<'a> Walk<'a> {
                 .map(|vector| ((margin / width + vector) * width).clamp(margin, len - margin - width));
             let ends = (0..margin).chain(len - margin..len).filter(|_| piece == 0);
             let workers = starts.flat_map(|start| start..start + width).chain(ends).unique().collect_vec();
-            let own = stacks.iter().skip(first).take(lines).cloned().flatten();
+            let own = stacks.iter().skip(first).take(each).cloned().flatten();
             for (line, &worker) in own.cartesian_product(&workers) {
                 self.compute_row(kernel, line * len + worker, row)?;
             }

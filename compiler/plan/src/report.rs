@@ -205,7 +205,8 @@ impl fmt::Display for Plan {
                     trapezoid.fmt(f)?;
                     continue;
                 }
-                Shape::Strips(Strips { width, margin, stacking, lines, pieces, vectors, .. }) => {
+                Shape::Strips(Strips { width, margin, stacking, stacks, pieces, vectors, .. }) => {
+                    let lines = stacks * stacking.lines;
                     writeln!(
                         f,
                         "{lines} lines, in {pieces} pieces of {vectors} vectors of {width}, margin {margin}{stacking}"

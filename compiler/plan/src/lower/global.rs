@@ -114,7 +114,7 @@ impl Emitter<'_> {
         let whole = (padded.map_or(at.count, |(live, _)| live) as u64).is_multiple_of(run);
         let first = self.b.binary_with(BinOp::Xor, at.base, offset);
         let lanes = if whole { first } else { at.lanes(&mut self.b, offset) };
-        // A row ends where the lanes do, so one test serves all the runs in it.
+        // The lanes end where a row does, so one test for that serves all the runs in a row.
         let in_row =
             padded.map(|(_, len)| self.b.binary_with(BinOp::Xor, at.base, offset & !(len as u64 - 1)));
         let mask = self.has_memory(at, in_row.unwrap_or(lanes), lanes);
@@ -138,9 +138,10 @@ impl Emitter<'_> {
         self.place(column, ty, (index, 0), mask)
     }
 
-    /// Whether lanes are neither idle nor past the last; `None` if all are sure to be. `alike` are past the last if they are.
-    fn has_memory(&mut self, at: &Position, alike: Value, lanes: Value) -> Option<Value> {
-        let within = at.end.map(|end| self.b.binary(BinOp::Lt, alike, end));
+    /// Whether lanes are neither idle nor past the last; `None` if all are sure to be. The second test is made
+    /// on `proxy`, which may be any lane of the same row.
+    fn has_memory(&mut self, at: &Position, proxy: Value, lanes: Value) -> Option<Value> {
+        let within = at.end.map(|end| self.b.binary(BinOp::Lt, proxy, end));
         within
             .into_iter()
             .chain(self.is_live(lanes))

@@ -19,15 +19,15 @@ type Columns = FxHashMap<(Column, Value, i64, i64), Value>;
 impl Emitter<'_> {
     pub(super) fn strips_kernel(&mut self, strips: &Strips) -> usize {
         let (step, straight) = (self.schedule.step(self.kernel.result()), self.straight());
-        let &Strips { width, margin, stacking, lines, pieces, vectors, .. } = strips;
+        let &Strips { width, margin, stacking, stacks, pieces, vectors, .. } = strips;
         let line = stacking.line(straight);
         let (len, axes) = (line.workers(), &step.axes[..straight.axes - line.axes.len()]);
         let block = self.b.define(Ty::I64, Expr::Block);
         let [group, piece] = [BinOp::Div, BinOp::Rem].map(|op| self.unsigned(op, block, pieces));
-        let first = self.b.binary_with(BinOp::Mul, group, lines as u64);
-        let end = self.b.binary_with(BinOp::Add, first, lines as u64);
-        let stacks = stacking.stacks(axes.iter().map(|axis| axis.len).product());
-        let end = self.b.binary_with(BinOp::Min, end, stacks as u64);
+        let first = self.b.binary_with(BinOp::Mul, group, stacks as u64);
+        let end = self.b.binary_with(BinOp::Add, first, stacks as u64);
+        let all = stacking.stacks(axes.iter().map(|axis| axis.len).product());
+        let end = self.b.binary_with(BinOp::Min, end, all as u64);
         self.for_each(first, end, |this, number| {
             let Stacked { number, repeats, mut outer } = this.stacked(stacking, number);
             let start = this.line_start(number, &mut outer);

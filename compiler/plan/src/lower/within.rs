@@ -16,6 +16,9 @@ use super::registers::{Held, Position};
 /// Shuffles that keep within runs of so many bytes are the quickest.
 const QUICK_BYTES: usize = 16;
 
+/// Longer vectors are of bytes, or of halves of words, whose shuffles cost more than the comparators that they spare.
+const WIDEST: u32 = 16;
+
 /// The words of two registers. Their elements are numbered through the first and on through the second.
 struct Couple {
     words: [Vec<Value>; 2],
@@ -25,7 +28,7 @@ struct Couple {
 
 /// Whether the exchange flips one bit of the vector, and there are registers to couple.
 pub fn suits(at: &Position, exchange: &Exchange) -> bool {
-    at.layout.vector.contains(&exchange.mask) && !at.layout.registers.is_empty()
+    at.layout.vector.contains(&exchange.mask) && !at.layout.registers.is_empty() && at.width() <= WIDEST
 }
 
 impl Emitter<'_> {

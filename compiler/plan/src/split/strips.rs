@@ -29,7 +29,7 @@ pub struct Strips {
     pub margin: usize,
     pub stacking: Stacking,
     /// The stacks of lines in a block.
-    pub lines: usize,
+    pub stacks: usize,
     pub pieces: usize,
     /// The vectors in a piece. The last piece takes any that are left over too.
     pub vectors: usize,
@@ -95,11 +95,11 @@ fn strips(schedule: &Schedule, options: &Options, cpu: CpuModel, step: &Step, st
     let in_line = (line.inside() + line.margin % width).div_ceil(width);
     let in_block = options.tile_bits.map_or(BLOCK_WORK / all.len(), |bits| (1 << bits) / width).max(1);
     // A vector that is moved must be in one block with the one that it overlaps.
-    let (vectors, lines) = (in_block.max(2), (in_block / in_line).max(1));
+    let (vectors, stacks) = (in_block.max(2), (in_block / in_line).max(1));
     let pieces = (in_line / vectors).max(1);
     let workers: usize = step.axes[..straight.axes].iter().map(|axis| axis.len).product();
-    let grid = (stacking.stacks(workers / line.workers()).div_ceil(lines) * pieces) as u64;
-    Strips { width, margin: line.margin, stacking, lines, pieces, vectors, grid }
+    let grid = (stacking.stacks(workers / line.workers()).div_ceil(stacks) * pieces) as u64;
+    Strips { width, margin: line.margin, stacking, stacks, pieces, vectors, grid }
 }
 
 /// With all staged that gains by it, and the shared memory that each thread then needs.

@@ -47,10 +47,11 @@ impl Windows {
 pub fn choose(schedule: &Schedule, options: &Options, gpu: GpuModel, step: &Step) -> Option<Windows> {
     let straight = step.straight.as_ref().filter(|it| it.axes == step.axes.len() && step.sweep.is_none())?;
     let mut stacks = straight.stack.iter().map(Some).chain([None]);
-    stacks.find_map(|stack| with(schedule, options, gpu, step, Stacking::of(stack)))
+    stacks.find_map(|stack| fitted(schedule, options, gpu, step, Stacking::of(stack)))
 }
 
-fn with(
+/// The windows for one way of stacking lines, if that suits.
+fn fitted(
     schedule: &Schedule,
     options: &Options,
     gpu: GpuModel,

@@ -150,11 +150,12 @@ fn a_cpu_gathers_neither_permuted_inputs_nor_broadcasts() {
 
 #[test]
 fn a_cpu_sorts_short_rows_one_to_each_element_of_a_vector() {
-    for (cpu, vector) in [("x86-64-v3", "vector [11 10 9]"), ("x86-64-v4", "vector [11 10 9 8]")] {
+    for (cpu, h) in ["x86-64-v3", "x86-64-v4"].into_iter().flat_map(|cpu| (5..=8).map(move |h| (cpu, h))) {
         let options = Options { cpu: Some(cpu.into()), threads: 1.try_into().ok(), ..Options::default() };
         let program = load("std::bitonic");
-        let shown = plan(&program, None, &[("h", 8)], Some(4096), &options).show(Stage::Plan).unwrap();
-        assert!(shown.contains(vector), "on {cpu}: {shown}");
+        let shown = plan(&program, None, &[("h", h)], Some(4096), &options).show(Stage::Plan).unwrap();
+        let vector = shown.split("vector [").nth(1).and_then(|rest| rest.split(']').next()).unwrap();
+        assert!(vector.split(' ').all(|bit| bit.parse::<i64>().unwrap() >= h), "on {cpu}: {shown}");
     }
 }
 

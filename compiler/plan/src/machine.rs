@@ -35,6 +35,9 @@ pub struct CpuModel {
 impl CpuModel {
     /// A line of its caches.
     pub const LINE_BYTES: usize = 64;
+
+    /// Shuffles that keep within runs of so many bytes are the quickest.
+    pub const QUICK_BYTES: usize = 16;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -12,9 +12,7 @@ use itertools::Itertools;
 use super::Emitter;
 use super::comparators::compare;
 use super::registers::{Held, Position};
-
-/// Shuffles that keep within runs of so many bytes are the quickest.
-const QUICK_BYTES: usize = 16;
+use crate::CpuModel;
 
 /// Longer vectors are of bytes, or of halves of words, whose shuffles cost more than the comparators that they spare.
 const WIDEST: u32 = 16;
@@ -34,8 +32,8 @@ pub fn suits(at: &Position, exchange: &Exchange) -> bool {
 impl Emitter<'_> {
     pub(super) fn within_vectors(&mut self, at: &Position, held: &mut Held, exchanges: &[Exchange]) {
         let (unit, bits, width) = (self.unit(), at.layout.vector.len(), at.width() as usize);
-        let quick =
-            bits.min((QUICK_BYTES / self.b.type_of(held.registers[0][0]).ty.bytes()).ilog2() as usize);
+        let quick = bits
+            .min((CpuModel::QUICK_BYTES / self.b.type_of(held.registers[0][0]).ty.bytes()).ilog2() as usize);
         let lanes = [&at.layout.vector[..], &at.layout.registers[..1]].concat();
         let elements = |order: &[u64]| (0..2 << bits).map(|element| combine(order, element)).collect_vec();
         let plain = (0..=bits).map(|bit| 1 << bit).collect_vec();

@@ -10,12 +10,14 @@ use itertools::{Itertools, iproduct};
 use super::fused::{Link, units};
 use super::phases::{beyond, drafts};
 use super::sizes::Sizes;
+use crate::CpuModel;
 
-/// What things add to a kernel, in operations for each vector of its tile.
-const PHASE: usize = 3;
+/// What things add to a kernel, in operations for each vector of its tile. A phase's loads and stores have units
+/// of their own, whereas shuffles hold up the arithmetic.
+const PHASE: usize = 1;
 const TRADE: usize = 2;
-const STEP_WITHIN: usize = 3;
-const STEP_PARTLY_WITHIN: usize = 1;
+const STEP_WITHIN: usize = 4;
+const STEP_PARTLY_WITHIN: usize = 3;
 const CROWDED_STORE: usize = 12;
 
 /// Addresses so far apart fall in one set of a first cache.
@@ -40,23 +42,25 @@ pub fn choose(sizes: &Sizes, tile: &Subspace, order: &[u64], links: &[Link]) -> 
             .for_each(|(bit, other)| *bit = other);
         return order[..vector.len()].iter().copied().eq(units(0..sizes.vector)).then_some(vector);
     }
+    let flips =
+        |bit: &u64| links.iter().flat_map(|link| link.masks.basis()).filter(|&mask| mask & bit != 0).count();
+    let quick = (CpuModel::QUICK_BYTES / sizes.word_bytes).ilog2() as usize;
+    // Of two vectors that cost the same, the better has fewer slow shuffles.
     let rate = |vector: Vec<u64>| match obstacles(sizes, order, &vector) {
-        0 => ((0, cost(sizes, order, &vector, links)), vector),
-        count => ((count, 0), vector),
+        0 => ([0, cost(sizes, order, &vector, links), vector.iter().skip(quick).map(flips).sum()], vector),
+        count => ([count, 0, 0], vector),
     };
     // One bit at a time, while any change is for the better.
-    let improve = |(rating, vector): &((usize, usize), Vec<u64>)| {
+    let improve = |(rating, vector): &([usize; 3], Vec<u64>)| {
         let changes = iproduct!(0..vector.len(), bits.clone().filter(|bit| !vector.contains(bit)));
         let changed = changes.map(|(i, bit)| [&vector[..i], &[bit], &vector[i + 1..]].concat());
         changed.map(rate).min_by_key(|(rating, _)| *rating).filter(|(better, _)| better < rating)
     };
     // The way from the plain vector to the quietest may lead uphill, so the search starts from both.
-    let flips =
-        |bit: &u64| links.iter().flat_map(|link| link.masks.basis()).filter(|&mask| mask & bit != 0).count();
-    let quietest = bits.clone().rev().sorted_by_key(flips).take(vector.len()).collect_vec();
+    let quietest = bits.clone().rev().sorted_by_key(flips).take(vector.len()).rev().collect_vec();
     let starts = [vector, quietest].into_iter().filter(|start| start.len() == sizes.vector as usize);
     let ends = starts.filter_map(|start| std::iter::successors(Some(rate(start)), improve).last());
-    let ((obstacles, _), vector) = ends.min_by_key(|(rating, _)| *rating)?;
+    let ([obstacles, ..], vector) = ends.min_by_key(|(rating, _)| *rating)?;
     (obstacles == 0).then_some(vector)
 }
 

@@ -35,7 +35,7 @@ def tables(dda: Dda, data: Data) -> list[Table]:
         held = replace(peers, avx2=avx2)
         sides = [
             ours(alone.with_flags("--cpu", "x86-64-v3") if avx2 else alone, program, down),
-            held.side("NumPy", "sort", keys, lambda row: data.sorted(keys(row))),
+            *held.numpy_sorts(keys),
         ]
         if program == BITONIC:
             sides += [
@@ -58,7 +58,7 @@ def tables(dda: Dda, data: Data) -> list[Table]:
     median = ["std::select", "-e", "median_filter", "--type", "u8", f"-Drows={side}", f"-Dcols={side}"]
     rows = dda.lengths(32, 256, 1024, 4096, 2**16, 2**20, 2**24)
     every = [
-        sorts("avx512" if wider_than_avx2() else "rows", BITONIC, HEIGHT, rows),
+        sorts("rows", BITONIC, HEIGHT, rows),
         *([sorts("avx2", BITONIC, HEIGHT, rows, avx2=True)] if wider_than_avx2() else []),
         Table(
             "cpu/threads",
@@ -106,6 +106,11 @@ class Peers:
     data: Data
     avx2: bool = False
 
+    def numpy_sorts(self, keys: Callable[[int], Keys]) -> list[Side]:
+        """On some processors NumPy is faster without AVX-512. The sides share a column, so the faster stands."""
+        ways = [self, replace(self, avx2=True)] if wider_than_avx2() and not self.avx2 else [self]
+        return [way.side("NumPy", "sort", keys, lambda row: self.data.sorted(keys(row))) for way in ways]
+
     def side(
         self,
         column: str,
@@ -131,7 +136,8 @@ class Peers:
 
             def measure() -> Iterator[Cell]:
                 for row, words in commands.items():
-                    yield Cell(row, column, float(run(sys.executable, HERE / "cpu_peer.py", *words, env=env).stdout))
+                    ms = float(run(sys.executable, HERE / "cpu_peer.py", *words, env=env).stdout)
+                    yield Cell(row, column, ms, "AVX2" if self.avx2 and name == "sort" else "")
 
             return measure
 
@@ -174,4 +180,4 @@ def widest() -> str:
 
 def processor() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return model[1] if model else platform.machine()
+    return re.sub(r"\(R\)|\(TM\)| Processor", "", model[1]) if model else platform.machine()

@@ -2,13 +2,14 @@
 
 import argparse
 import functools
+import json
 import re
 from pathlib import Path
 
 import plots
 import targets
 from commands import ROOT
-from results import Results, figure, pipes
+from results import Record, Results, by_processor, figure, pipes
 
 FOLDER = ROOT / "docs/benchmark"
 PAGES = [ROOT / "README.md", ROOT / "docs/performance.md"]
@@ -30,29 +31,35 @@ HEADLINES = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "results", nargs="*", type=Path, help="files from run.py, of which later ones win [default: the kept one]"
+        "results", nargs="*", type=Path, help="files from run.py; later ones win on a processor [default: the kept one]"
     )
     paths = parser.parse_args().results or [FOLDER / "results.jsonl"]
-    results, lines = Results.read(paths), "".join(path.read_text() for path in paths)
+    lines = "".join(path.read_text() for path in paths)
+    records = [json.loads(line) for line in lines.splitlines()]
     FOLDER.mkdir(exist_ok=True)
     (FOLDER / "results.jsonl").write_text(lines)
-    plots.draw_all(results, FOLDER)
+    plots.draw_all(Results.of(records), FOLDER)
     for page in PAGES:
-        page.write_text(MARKED.sub(functools.partial(fill, page, results), page.read_text()))
+        page.write_text(MARKED.sub(functools.partial(fill, page, records), page.read_text()))
 
 
-def fill(page: Path, results: Results, marked: re.Match[str]) -> str:
+def fill(page: Path, records: list[Record], marked: re.Match[str]) -> str:
     opening, name, closing = marked.groups()
     if name.endswith(".svg"):
         text = f"![{plots.PLOTS[Path(name).stem][0]}]({(FOLDER / name).relative_to(page.parent)})"
     else:
-        text = section(name, results)
+        text = section(name, records)
     return f"{opening}\n{text}\n\n{closing}"
 
 
-def section(name: str, results: Results) -> str:
-    special = {"machine": machine, "headlines": headlines, "targets": targets.markdown, "papers": papers}
-    return special[name](results) if name in special else results.markdown(name)
+def section(name: str, records: list[Record]) -> str:
+    """A table is given for each processor that ran it, and a summary for the last."""
+    summaries, machines = {"machine": machine, "headlines": headlines, "papers": papers}, by_processor(records)
+    if name in summaries:
+        return summaries[name](Results.of(records))
+    if name == "targets":
+        return targets.markdown(machines)
+    return "\n\n".join(it.markdown(name) for it in machines.values() if name in it.tables) or "Not measured."
 
 
 def machine(results: Results) -> str:
@@ -61,8 +68,9 @@ def machine(results: Results) -> str:
 
 def headlines(results: Results) -> str:
     device = next((run["gpu"] for run in reversed(results.runs) if run.get("gpu")), "a GPU")
+    thread = f"one thread of {results.runs[-1]['processor']}"
     rows = [
-        [work, device if table.startswith("gpu") else "one CPU thread", name, ratio(results, table, row, peer, "dda")]
+        [work, device if table.startswith("gpu") else thread, name, ratio(results, table, row, peer, "dda")]
         for work, table, row, peer, name in HEADLINES
         if results.ms(table, row, peer)
     ]

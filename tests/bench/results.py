@@ -23,11 +23,10 @@ class Results:
         self.excuses: list[Record] = []
 
     @staticmethod
-    def read(paths: Iterable[Path]) -> "Results":
+    def of(records: Iterable[Record]) -> "Results":
         results = Results()
-        for path in paths:
-            for line in path.read_text().splitlines():
-                results.record(json.loads(line))
+        for record in records:
+            results.record(record)
         return results
 
     def declare(self, table: Table) -> None:
@@ -89,6 +88,16 @@ class Results:
                 dict.fromkeys(map(row_name, it["rows"]))
             )
         return [f"{outcome}: {table} {' '.join(names)}: {why}" for (outcome, table, why), names in rows.items()]
+
+
+def by_processor(records: Iterable[Record]) -> dict[str, Results]:
+    """Each run's records follow the one that names its machine."""
+    machines: dict[str, Results] = {}
+    for record in records:
+        if "machine" in record:
+            results = machines.setdefault(record["processor"], Results())
+        results.record(record)
+    return machines
 
 
 def pipes(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int) -> str:

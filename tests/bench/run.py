@@ -103,7 +103,7 @@ def start_results(path: Path, tables: list[Table]) -> Results:
     machine = f"{len(os.sched_getaffinity(0))} cores of {cpu.processor()}"
     if device := cub.device():
         machine += f", and one {device[0]} with driver {device[1]}"
-    results.record({"machine": machine, "gpu": device and device[0], "packages": versions})
+    results.record({"machine": machine, "processor": cpu.processor(), "gpu": device and device[0], "packages": versions})
     for table in tables:
         results.declare(table)
     return results
@@ -113,7 +113,8 @@ def show(results: Results) -> None:
     print("Medians, in milliseconds. In brackets, the time over that in the first column.")
     for name in results.tables:
         print(f"\n### {name}\n\n{results.markdown(name)}")
-    print(f"\n### Musts and goals\n\n{targets.markdown(results)}\n", *results.troubles(), sep="\n")
+    verdicts = targets.markdown({cpu.processor(): results})
+    print(f"\n### Musts and goals\n\n{verdicts}\n", *results.troubles(), sep="\n")
 
 
 if __name__ == "__main__":

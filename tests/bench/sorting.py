@@ -142,9 +142,8 @@ def on_the_cpu(sort: "Sort") -> list[Table]:
     alone, machine = sort.with_flags("--threads", 1), f"{cpu.processor()}, one thread"
 
     def against_numpy(name: str, sort: Sort, avx2: bool) -> Table:
-        numpy = cpu.Peers(dda, data, avx2).side("NumPy", "sort", integers, lambda count: data.sorted(integers(count)))
         title = f"`dda sort`: one array of `i32` keys, on {machine}, {'held to AVX2' if avx2 else cpu.widest()}"
-        sides = [sort.by_method(integers, "merge"), numpy]
+        sides = [sort.by_method(integers, "merge"), *cpu.Peers(dda, data, avx2).numpy_sorts(integers)]
         return Table(name, "cpu", title, "keys", dda.lengths(2**24), sides, turns=CPU_TURNS)
 
     def memory(rows: Sequence[Row]) -> Measure:
@@ -160,7 +159,7 @@ def on_the_cpu(sort: "Sort") -> list[Table]:
 
     title = f"`dda sort`: the process's memory for 2^27 `i32` keys, on {cores()}"
     return [
-        against_numpy("cpu/sort-avx512" if cpu.wider_than_avx2() else "cpu/sort", alone, False),
+        against_numpy("cpu/sort", alone, False),
         *([against_numpy("cpu/sort-avx2", alone.with_flags("--cpu", "x86-64-v3"), True)] * bool(cpu.wider_than_avx2())),
         alone.by_threshold("cpu", integers(dda.total(24)), machine, range(6, 15)),
         Table("cpu/sort-memory", "cpu", title, "method", ["merge", "quick", "with values"], [memory]),

@@ -1,6 +1,6 @@
 """The musts and the goals, each held against what was measured."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from results import Results, figure, pipes
@@ -22,6 +22,7 @@ class Bar:
 @dataclass(frozen=True)
 class Target:
     work: str
+    """The processor's name is put in place of the word CPU."""
     table: str
     row: Row
     must: Bar | None
@@ -48,19 +49,21 @@ class Target:
         return [wanted, f"{found}, {'met' if met else '**missed**'}"]
 
 
-def markdown(results: Results) -> str:
-    chosen = [target for target in targets() if target.table in results.tables]
-    rows = [[it.work, *it.verdict(it.must, results), *it.verdict(it.goal, results)] for it in chosen]
+def markdown(machines: Mapping[str, Results]) -> str:
+    rows = [
+        [it.work.replace("CPU", processor), *it.verdict(it.must, results), *it.verdict(it.goal, results)]
+        for group in (on_the_gpu, on_the_cpu, of_dda_sort, of_compiling)
+        for processor, results in machines.items()
+        for it in group()
+        if it.table in results.tables
+    ]
     musts = [row[2] for row in rows if row[2]]
     counts = [sum(verdict.endswith(word) for verdict in musts) for word in ("met", "missed**", "measured")]
     tally = "Of {} musts, {} are met, {} are missed and {} were not measured.".format(len(musts), *counts)
     return f"{tally}\n\n{pipes(['work', 'must', 'measured', 'goal', 'measured'], rows, labels=5)}"
 
 
-def targets() -> Iterator[Target]:
-    yield from on_the_gpu()
-    yield from on_the_cpu()
-    yield from of_dda_sort()
+def of_compiling() -> Iterator[Target]:
     for lane, cold in [("gpu", (1500, 4000)), ("cpu", (500, 2000))]:
         for count, most in zip((2**10, 2**24), cold, strict=True):
             for column, bar in [("cold", Bar(most)), ("cached", Bar(50))]:
@@ -116,7 +119,7 @@ def on_the_cpu() -> Iterator[Target]:
         (2**20, 1, 1.5),
         (2**24, 0.7, 0),
     ]
-    for name, table in [("CPU", "cpu/rows"), ("AVX-512", "cpu/avx512"), ("AVX-512 CPU held to AVX2", "cpu/avx2")]:
+    for name, table in [("CPU", "cpu/rows"), ("CPU held to AVX2", "cpu/avx2")]:
         for row, must, goal in rows:
             bars = Bar(must, ["NumPy"]), Bar(goal, ["NumPy"]) if goal else None
             yield Target(f"{name}, rows of {row_name(row)}", table, row, *bars)
@@ -137,7 +140,7 @@ def of_dda_sort() -> Iterator[Target]:
     yield Target("`dda sort`, 10^9 `f64` from the host", "gpu/sort-host", 10**9, thrust, bus)
     gnu = Bar(5, ["GNU parallel sort"])
     yield Target("`dda sort`, the same in 2 GiB of the GPU", "gpu/sort-host", 10**9, gnu, None, "dda, 2 GiB")
-    for name, suffix in [("CPU", ""), ("AVX-512", "-avx512"), ("AVX-512 CPU held to AVX2", "-avx2")]:
+    for name, suffix in [("CPU", ""), ("CPU held to AVX2", "-avx2")]:
         yield Target(f"`dda sort`, {name}, 2^24 keys", f"cpu/sort{suffix}", 2**24, Bar(1, numpy), Bar(1.5, numpy))
     for way in ("merge", "quick", "with values"):
         most = Bar(2.2, unit="x the data")

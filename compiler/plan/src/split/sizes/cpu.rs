@@ -21,7 +21,9 @@ impl Sizes {
         let vector = (cpu.vector_bytes as usize / word_bytes).clamp(1, widest_vector).ilog2();
         let vector = vector.min(lane_bits - needs.dropped);
         let spare = (cpu.vector_registers / 2 / needs.words).max(1).ilog2();
-        let natural = if needs.span == 0 { 0 } else { spare.min(if needs.bulky { 2 } else { 4 }) };
+        // A complex step has factors and products to keep in registers too.
+        let most = if needs.bulky || needs.complex { 2 } else { 4 };
+        let natural = if needs.span == 0 { 0 } else { spare.min(most) };
         // The steps are written out once for each register.
         let affordable = (MOST_WEIGHT / needs.operations.max(1)).max(1).ilog2();
         let registers =
@@ -29,9 +31,14 @@ impl Sizes {
 
         // Each bit of the batch across the vector spares some shuffles, but past the first they are worth less
         // than a tile that keeps to the first cache. Only a long vector of keys gains by stretching that.
-        let stretches = needs.key_bits > 0 && vector >= 4 && needs.span + 2 <= lanes_in(2 * FIRST_CACHE);
-        let rows = 1 + u32::from(stretches);
-        let wanted = (needs.span + rows).clamp(lanes_in(FIRST_CACHE), lanes_in(SECOND_CACHE));
+        // A chain that compares no keys has few steps, and gains more by leaving that cache to its source.
+        let stretches = vector >= 4 && needs.span + 2 <= lanes_in(2 * FIRST_CACHE);
+        let (rows, least) = match needs.key_bits {
+            0 if needs.span > 0 => (0, FIRST_CACHE / 2),
+            0 => (1, FIRST_CACHE),
+            _ => (1 + u32::from(stretches), FIRST_CACHE),
+        };
+        let wanted = (needs.span + rows).clamp(lanes_in(least), lanes_in(SECOND_CACHE));
         // A chain that outgrows its tiles comes back to each many times, so their last phase should be full.
         let unfilled = if needs.span > wanted { wanted.saturating_sub(vector) % registers.max(1) } else { 0 };
         let shared_out =

@@ -103,7 +103,8 @@ def start_results(path: Path, tables: list[Table]) -> Results:
     machine = f"{len(os.sched_getaffinity(0))} cores of {cpu.processor()}"
     if device := cub.device():
         machine += f", and one {device[0]} with driver {device[1]}"
-    results.record({"machine": machine, "processor": cpu.processor(), "gpu": device and device[0], "packages": versions})
+    names = {"processor": cpu.processor(), "gpu": device and device[0]}
+    results.record({"machine": machine, **names, "packages": versions})
     for table in tables:
         results.declare(table)
     return results

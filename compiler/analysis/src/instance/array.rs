@@ -1,4 +1,4 @@
-//! Arrays: making them, indexing them, and deciding which are stored.
+//! Arrays: making them, indexing them, and writing the result.
 
 use std::rc::Rc;
 
@@ -12,13 +12,7 @@ use super::expr::{Frame, same_lengths};
 use super::fault::Kind;
 use super::value::{Sym, is_complex, machine_type};
 use super::{Array, Axis, Builder, Result, Sink, Stage, check_lanes, limit};
-use crate::term::{Op, Source, Term, Terms};
-
-/// An array whose element takes more terms than this is stored, rather than recomputed at each use.
-const CHEAP: usize = 48;
-
-/// So many terms of index arithmetic count as one, as they often fold away where the element is used.
-const INDEXING: usize = 8;
+use crate::term::{Op, Term, Terms};
 
 /// Gives the term for a component, a part of it, its type and an index.
 type Fetch<'a> = dyn FnMut(&mut Terms, usize, usize, Ty, &[Term]) -> Term + 'a;
@@ -214,50 +208,6 @@ impl<'p> Builder<'p> {
         }
     }
 
-    /// Gives a stage of its own to each costly array in a value that may be used many times.
-    pub(super) fn share(&mut self, value: Sym) -> Sym {
-        match &value {
-            Sym::Tuple(fields) => Sym::Tuple(fields.iter().map(|field| self.share(field.clone())).collect()),
-            Sym::Array(axis, element) => {
-                self.scope.push(*axis);
-                let element = match &**element {
-                    inner @ Sym::Array(..) => self.share(inner.clone()),
-                    other if is_costly(&self.terms, &other.terms()) => {
-                        other.with_terms(self.keep(other.terms()))
-                    }
-                    other => other.clone(),
-                };
-                self.scope.pop();
-                Sym::Array(*axis, Rc::new(element))
-            }
-            _ => value,
-        }
-    }
-
-    /// Computes `leaves` in a stage of their own, if they depend on data and on indices in scope alone.
-    pub(super) fn keep(&mut self, leaves: Vec<Term>) -> Vec<Term> {
-        let axes = self.axes_of(&leaves);
-        let in_scope = |var: &Term| axes.iter().any(|axis| axis.var == *var);
-        if !leaves.iter().any(|&leaf| self.terms.reads_data(leaf))
-            || !leaves.iter().all(|&leaf| self.terms.free(leaf).iter().all(in_scope))
-            || self
-                .terms
-                .subterms(&leaves)
-                .iter()
-                .any(|&term| matches!(self.terms.node(term).op, Op::Recv(_)))
-        {
-            return leaves;
-        }
-        let index = axes.iter().map(|axis| axis.var).collect_vec();
-        let stage = self.stages.len();
-        let load = |(leaf, &term)| {
-            self.terms.load(Source::Stage { stage, leaf }, self.terms.ty(term), Term::TRUE, &index)
-        };
-        let loads = leaves.iter().enumerate().map(load).collect();
-        self.stages.push(Stage::Array(Array { axes, leaves, sink: Sink::Keep }));
-        loads
-    }
-
     /// The axes in scope that some of `terms` depend on.
     pub(super) fn axes_of(&self, terms: &[Term]) -> Vec<Axis> {
         self.scope
@@ -309,16 +259,6 @@ impl<'p> Builder<'p> {
             _ => vec![(Vec::new(), value.clone())],
         }
     }
-}
-
-fn is_costly(terms: &Terms, element: &[Term]) -> bool {
-    let is_index = |term| {
-        !terms.reads_data(term)
-            && matches!(terms.ty(term), Ty::I64 | Ty::Bool)
-            && terms.node(term).op != Op::Fold
-    };
-    let weight = |term| if is_index(term) { 1 } else { INDEXING };
-    terms.subterms(element).into_iter().map(weight).sum::<usize>() > CHEAP * INDEXING
 }
 
 /// `options[at]`: a table if they are many and constant, or else a tree of choices.

@@ -14,6 +14,7 @@ mod fault;
 mod loops;
 mod placement;
 mod print;
+mod sharing;
 pub mod symbolic;
 mod value;
 

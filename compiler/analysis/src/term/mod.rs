@@ -229,6 +229,12 @@ impl Terms {
         post_order(roots, |term| Some(self.node(term).args.clone()))
     }
 
+    /// The subterms of `roots` in which one of `variables` is free.
+    pub fn depending_on(&self, roots: &[Term], variables: &[Term]) -> Vec<Term> {
+        let depends = |term| self.free(term).iter().any(|var| variables.contains(var));
+        post_order(roots, |term| depends(term).then(|| self.node(term).args.clone()))
+    }
+
     /// Roughly the instructions that `roots` compile to.
     pub fn weight(&self, roots: &[Term]) -> usize {
         let is_half = |term: &Term| matches!(self.ty(*term), Ty::F16 | Ty::BF16);

@@ -1,0 +1,103 @@
+//! Keeps an array that is used many times from being computed as often.
+
+use std::rc::Rc;
+
+use dda_scalar::Ty;
+use itertools::Itertools;
+
+use super::value::Sym;
+use super::{Array, Builder, Sink, Stage};
+use crate::term::{Op, Source, Term, Terms};
+
+/// An array whose element takes more terms than this is stored, rather than recomputed at each use.
+const CHEAP: usize = 48;
+
+/// So many terms of index arithmetic count as one, as they often fold away where the element is used.
+const INDEXING: usize = 8;
+
+/// A formula of more terms than this may be longer than its elements are, all written out.
+const LONG: usize = 256;
+
+/// The most scalars of an array for which that is tried, as each takes a pass over the formula.
+const MOST_WRITTEN_OUT: usize = 256;
+
+impl Builder<'_> {
+    /// Gets a value ready to be used many times.
+    pub(super) fn share(&mut self, value: Sym) -> Sym {
+        if let Sym::Tuple(fields) = &value {
+            return Sym::Tuple(fields.iter().map(|field| self.share(field.clone())).collect());
+        }
+        let value = self.staged(value);
+        self.written_out_if_shorter(&value).unwrap_or(value)
+    }
+
+    /// A formula that reads another at two indices is twice as long, so a chain of them must be cut. This cuts
+    /// one that can have no stage, such as a point's own array.
+    fn written_out_if_shorter(&mut self, value: &Sym) -> Option<Sym> {
+        let (len, _) = value.as_array().filter(|_| (1..=MOST_WRITTEN_OUT).contains(&value.size()))?;
+        let length = self.terms.depending_on(&value.terms(), &value.indices()).len();
+        if length <= LONG {
+            return None;
+        }
+        let most = self.terms.count() + length;
+        let element = |index| {
+            let at = self.terms.int(index);
+            let element = self.element(value, at);
+            Some(self.written_out(&element)).filter(|_| self.terms.count() <= most)
+        };
+        (0..len as i64).map(element).collect::<Option<_>>().map(Sym::List)
+    }
+
+    /// Gives a stage of its own to a costly array.
+    fn staged(&mut self, value: Sym) -> Sym {
+        match &value {
+            Sym::Array(axis, element) => {
+                self.scope.push(*axis);
+                let element = match &**element {
+                    inner @ Sym::Array(..) => self.staged(inner.clone()),
+                    other if is_costly(&self.terms, &other.terms()) => {
+                        other.with_terms(self.keep(other.terms()))
+                    }
+                    other => other.clone(),
+                };
+                self.scope.pop();
+                Sym::Array(*axis, Rc::new(element))
+            }
+            _ => value,
+        }
+    }
+
+    /// Computes `leaves` in a stage of their own, if they depend on data and on indices in scope alone.
+    pub(super) fn keep(&mut self, leaves: Vec<Term>) -> Vec<Term> {
+        let axes = self.axes_of(&leaves);
+        let in_scope = |var: &Term| axes.iter().any(|axis| axis.var == *var);
+        if !leaves.iter().any(|&leaf| self.terms.reads_data(leaf))
+            || !leaves.iter().all(|&leaf| self.terms.free(leaf).iter().all(in_scope))
+            || self
+                .terms
+                .subterms(&leaves)
+                .iter()
+                .any(|&term| matches!(self.terms.node(term).op, Op::Recv(_)))
+        {
+            return leaves;
+        }
+        let index = axes.iter().map(|axis| axis.var).collect_vec();
+        let stage = self.stages.len();
+        let load = |(leaf, &term)| {
+            self.terms.load(Source::Stage { stage, leaf }, self.terms.ty(term), Term::TRUE, &index)
+        };
+        let loads = leaves.iter().enumerate().map(load).collect();
+        self.stages.push(Stage::Array(Array { axes, leaves, sink: Sink::Keep }));
+        loads
+    }
+}
+
+fn is_costly(terms: &Terms, element: &[Term]) -> bool {
+    let is_index = |term| {
+        !terms.reads_data(term)
+            && matches!(terms.ty(term), Ty::I64 | Ty::Bool)
+            && terms.node(term).op != Op::Fold
+    };
+    let weight = |term| if is_index(term) { 1 } else { INDEXING };
+    terms.subterms(element).into_iter().map(weight).sum::<usize>() > CHEAP * INDEXING
+}

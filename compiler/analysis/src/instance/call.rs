@@ -134,7 +134,8 @@ impl<'p> Builder<'p> {
     }
 
     fn args(&mut self, frame: &mut Frame<'p>, exprs: &'p [Expr]) -> Result<Args> {
-        let values = self.eval_all(frame, exprs)?.into_iter().map(|value| self.share(value)).collect_vec();
+        let values = self.eval_all(frame, exprs)?.into_iter().zip(exprs);
+        let values: Vec<Sym> = values.map(|(value, expr)| self.share(value, expr.span)).try_collect()?;
         let layouts =
             values.iter().zip(exprs).map(|(value, expr)| value.layout(&frame.concrete(&expr.ty))).collect();
         Ok(Args { values, layouts })

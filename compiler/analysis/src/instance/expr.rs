@@ -257,9 +257,9 @@ impl<'p> Builder<'p> {
         Ok(frame.locals[local.0].clone().expect("a name is bound before it is used"))
     }
 
-    fn define(&mut self, frame: &mut Frame<'p>, pattern: &'p Pattern, value: &'p Expr) -> Result<()> {
-        let value = self.eval(frame, value)?;
-        let value = self.share(value);
+    fn define(&mut self, frame: &mut Frame<'p>, pattern: &'p Pattern, expr: &'p Expr) -> Result<()> {
+        let value = self.eval(frame, expr)?;
+        let value = self.share(value, expr.span)?;
         self.bind(frame, pattern, &value).map(drop)
     }
 

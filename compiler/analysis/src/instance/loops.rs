@@ -98,7 +98,7 @@ impl<'p> Builder<'p> {
         turn: &mut Turn<'_, 'p>,
     ) -> Result<Sym> {
         turns.try_fold(first, |carried, index| {
-            let (index, carried) = (self.terms.int(index), self.share(carried));
+            let (index, carried) = (self.terms.int(index), self.share(carried, span)?);
             let taken = self.terms.between(start, index, end);
             let next = self.under(taken, |builder| turn(builder, index, carried.clone()))?;
             same_lengths(&carried.lengths(), &next.lengths(), span)?;

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 
 use dda_scalar::Ty;
+use dda_syntax::Span;
 use itertools::Itertools;
 
 use super::value::Sym;
-use super::{Array, Builder, Sink, Stage};
+use super::{Array, Builder, Result, Sink, Stage, limit};
 use crate::term::{Op, Source, Term, Terms};
 
 /// An array whose element takes more terms than this is stored, rather than recomputed at each use.
@@ -21,31 +22,39 @@ const LONG: usize = 256;
 /// The most scalars of an array for which that is tried, as each takes a pass over the formula.
 const MOST_WRITTEN_OUT: usize = 256;
 
+/// The most terms in the formula of a larger array.
+const LONGEST: usize = 1 << 17;
+
 impl Builder<'_> {
     /// Gets a value ready to be used many times.
-    pub(super) fn share(&mut self, value: Sym) -> Sym {
+    ///
+    /// A formula that reads another at two indices is twice as long, so a chain of them must be cut. An array
+    /// that can have no stage, such as a point's own, is written out instead.
+    pub(super) fn share(&mut self, value: Sym, span: Span) -> Result<Sym> {
         if let Sym::Tuple(fields) = &value {
-            return Sym::Tuple(fields.iter().map(|field| self.share(field.clone())).collect());
+            return fields.iter().map(|field| self.share(field.clone(), span)).try_collect().map(Sym::Tuple);
         }
         let value = self.staged(value);
-        self.written_out_if_shorter(&value).unwrap_or(value)
+        let length = self.terms.depending_on(&value.terms(), &value.indices()).len();
+        match (value.size(), length) {
+            (0, _) | (_, ..=LONG) => Ok(value),
+            (..=MOST_WRITTEN_OUT, _) => Ok(self.written_out_within(length, &value).unwrap_or(value)),
+            (_, ..=LONGEST) => Ok(value),
+            _ => Err(limit("an element of this array takes more than 2^17 operations", span).hint(format!(
+                "give the array at most {MOST_WRITTEN_OUT} numbers, or make its elements the points of a DDA"
+            ))),
+        }
     }
 
-    /// A formula that reads another at two indices is twice as long, so a chain of them must be cut. This cuts
-    /// one that can have no stage, such as a point's own array.
-    fn written_out_if_shorter(&mut self, value: &Sym) -> Option<Sym> {
-        let (len, _) = value.as_array().filter(|_| (1..=MOST_WRITTEN_OUT).contains(&value.size()))?;
-        let length = self.terms.depending_on(&value.terms(), &value.indices()).len();
-        if length <= LONG {
-            return None;
-        }
-        let most = self.terms.count() + length;
+    /// The array's elements, if they take no more than so many new terms.
+    fn written_out_within(&mut self, terms: usize, array: &Sym) -> Option<Sym> {
+        let most = self.terms.count() + terms;
         let element = |index| {
             let at = self.terms.int(index);
-            let element = self.element(value, at);
+            let element = self.element(array, at);
             Some(self.written_out(&element)).filter(|_| self.terms.count() <= most)
         };
-        (0..len as i64).map(element).collect::<Option<_>>().map(Sym::List)
+        (0..array.length() as i64).map(element).collect::<Option<_>>().map(Sym::List)
     }
 
     /// Gives a stage of its own to a costly array.

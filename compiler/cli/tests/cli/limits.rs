@@ -7,8 +7,12 @@ compute nested(x: i64) -> i64 { fold a = x for i in 0..10**9 { fold b = a for j 
 compute given(x: i64) -> i64 { fold a = 3 for i in -2..x as int { a * a + 1 } }
 dda Chain() { points (i in 0..10**11); branches 0..1; request b { guard i > 0; point i - 1; } }
 compute chain(x: i64, i: int) -> i64 on Chain() { input x; value recv(0); output at(i); }
-compute rounds(i: int) -> int {
-    (fold a = [e * e for e in 0..999] for k in 0..40 { [a[e] ^ a[(e + 1) % 999] & a[(e + 3) % 999] for e in 0..999] })[i]
+dda Pair() { points (i in 0..2); branches 0..1; request b { guard i > 0; point i - 1; } }
+compute rounds(x: i64, n: int) -> i64 on Pair() {
+    input x;
+    let first = [recv(0) * e as i64 for e in 0..999];
+    value (fold a = first for k in 0..40 { [a[e] - a[(e + 1) % 999] * a[(e + 3) % 999] for e in 0..999] })[n];
+    output at(1);
 }
 ";
 
@@ -24,7 +28,7 @@ fn each_is_refused_with_its_cause() {
             "dda eval 'chain(1, 10**10)' loops.dda --target interp",
             "2**20 points of a DDA that has over 2**24",
         ),
-        ("echo 1 | dda run loops.dda -e rounds", "takes more than 2^17 operations"),
+        ("dda eval 'rounds(1, 2)' loops.dda --target cpu", "takes more than 2^17 operations"),
         ("dda run std::bitonic /dev/zero", "the file is not text"),
         ("seq 2000 > big; truncate -s 5G big; dda sort big", "are read up to 4 GiB"),
     ] {

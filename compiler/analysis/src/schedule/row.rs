@@ -4,6 +4,7 @@
 //! reads are of the same lane. A step has few signatures, so whether a lane keeps its value or is one end of
 //! a comparator is decided once for each.
 
+use dda_scalar::Ty;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -72,7 +73,10 @@ impl Scheduler {
         if before.sweep.is_some() || before.shape() != step.shape() {
             return None;
         }
-        let same_leaves = before.leaves.len() == step.leaves.len() && step.leaves.len() <= MOST_LEAVES;
+        // A copy is a layer of no comparators, but only of what can be a key.
+        let holds_keys = before.leaves.len() == step.leaves.len()
+            && step.leaves.len() <= MOST_LEAVES
+            && step.leaves.iter().all(|&leaf| self.schedule.terms.ty(leaf) != Ty::Bool);
 
         let terms = &mut self.schedule.terms;
         let is_read = |terms: &Terms, term| {
@@ -82,8 +86,7 @@ impl Scheduler {
         let (loads, others): (Vec<Term>, Vec<Term>) =
             data.into_iter().partition(|&term| is_read(terms, term));
         let operands = others.iter().flat_map(|&term| &terms.node(term).args).copied();
-        let conditions =
-            operands.filter(|&term| !terms.reads_data(term) && terms.ty(term) == dda_scalar::Ty::Bool);
+        let conditions = operands.filter(|&term| !terms.reads_data(term) && terms.ty(term) == Ty::Bool);
         let conditions = conditions.unique().collect_vec();
         let mut roots = [&conditions[..], &[points.exists]].concat();
         let mut reads = Vec::new();
@@ -140,7 +143,7 @@ impl Scheduler {
         let roles =
             signatures.map(|(signature, _)| role(terms, &step.leaves, &conditions, &loads, &signature));
         let roles: Option<Vec<Role>> = roles.collect();
-        let pairs = roles.filter(|_| same_leaves).and_then(|roles| pairs(&roles, &lanes));
+        let pairs = roles.filter(|_| holds_keys).and_then(|roles| pairs(&roles, &lanes));
         Some(Row { shifted: offsets.len() <= FEW_OFFSETS, pairs })
     }
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 import plots
 import targets
 from commands import ROOT
-from results import Record, Results, by_processor, figure, pipes
+from results import Results, by_processor, figure, pipes
 
 FOLDER = ROOT / "docs/benchmark"
 PAGES = [ROOT / "README.md", ROOT / "docs/performance.md"]
@@ -38,25 +38,26 @@ def main() -> None:
     records = [json.loads(line) for line in lines.splitlines()]
     FOLDER.mkdir(exist_ok=True)
     (FOLDER / "results.jsonl").write_text(lines)
-    plots.draw_all(Results.of(records), FOLDER)
+    latest, machines = Results.of(records), by_processor(records)
+    plots.draw_all(latest, FOLDER)
     for page in PAGES:
-        page.write_text(MARKED.sub(functools.partial(fill, page, records), page.read_text()))
+        page.write_text(MARKED.sub(functools.partial(fill, page, latest, machines), page.read_text()))
 
 
-def fill(page: Path, records: list[Record], marked: re.Match[str]) -> str:
+def fill(page: Path, latest: Results, machines: dict[str, Results], marked: re.Match[str]) -> str:
     opening, name, closing = marked.groups()
     if name.endswith(".svg"):
         text = f"![{plots.PLOTS[Path(name).stem][0]}]({(FOLDER / name).relative_to(page.parent)})"
     else:
-        text = section(name, records)
+        text = section(name, latest, machines)
     return f"{opening}\n{text}\n\n{closing}"
 
 
-def section(name: str, records: list[Record]) -> str:
+def section(name: str, latest: Results, machines: dict[str, Results]) -> str:
     """A table is given for each processor that ran it, and a summary for the last."""
-    summaries, machines = {"machine": machine, "headlines": headlines, "papers": papers}, by_processor(records)
+    summaries = {"machine": machine, "headlines": headlines, "papers": papers}
     if name in summaries:
-        return summaries[name](Results.of(records))
+        return summaries[name](latest)
     if name == "targets":
         return targets.markdown(machines)
     return "\n\n".join(it.markdown(name) for it in machines.values() if name in it.tables) or "Not measured."

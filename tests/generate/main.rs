@@ -4,6 +4,7 @@ mod worker;
 
 use std::collections::BTreeMap;
 use std::io;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -25,6 +26,12 @@ struct Arguments {
     /// How many programs to try
     #[arg(long, default_value_t = 1000)]
     count: u64,
+    /// Makes programs of up to 2^17 elements and about a million points, which take seconds each
+    #[arg(long)]
+    large: bool,
+    /// Compares so many ranks, each a thread, with the interpreter, in place of the other targets
+    #[arg(long)]
+    ranks: Option<NonZeroUsize>,
     /// Starts no program after this long
     #[arg(long)]
     seconds: Option<u64>,
@@ -57,7 +64,7 @@ struct Tally {
 fn main() -> io::Result<ExitCode> {
     let arguments = Arguments::parse();
     if arguments.worker {
-        return worker::serve(arguments.limit).map(|()| ExitCode::SUCCESS);
+        return worker::serve(arguments.limit, arguments.ranks).map(|()| ExitCode::SUCCESS);
     }
     let (tally, start) = (Mutex::default(), Instant::now());
     std::thread::scope(|scope| {
@@ -81,7 +88,7 @@ fn job(arguments: &Arguments, start: Instant, tally: &Mutex<Tally>) -> io::Resul
         (!done).then(|| arguments.from + tally.started - 1)
     };
     while let Some(seed) = next_seed() {
-        let dice = Dice::seeded(seed);
+        let dice = if arguments.large { Dice::large(seed) } else { Dice::seeded(seed) };
         Case::random(&dice);
         match worker.judge(&dice.tape(), None)? {
             Ok(passed) => {

@@ -3,6 +3,7 @@
 //! A question and its answer are each a line of JSON.
 
 use std::io::{self, BufRead, BufReader, Lines, PipeReader, Write};
+use std::num::NonZeroUsize;
 use std::process::{Child, Command, Stdio};
 
 use dda_tests::generate::{Case, Dice, Failure, Passed, Tape};
@@ -46,7 +47,7 @@ fn start() -> io::Result<(Child, Lines<BufReader<PipeReader>>)> {
 }
 
 /// The child's side. It ends with its input, or when a case has taken `limit` seconds of processor time.
-pub fn serve(limit: u16) -> io::Result<()> {
+pub fn serve(limit: u16, ranks: Option<NonZeroUsize>) -> io::Result<()> {
     let answer_all = move || {
         for line in io::stdin().lines() {
             let (tape, choice): (Tape, Option<usize>) = serde_json::from_str(&line?)?;
@@ -55,7 +56,8 @@ pub fn serve(limit: u16) -> io::Result<()> {
                 case.choices = vec![case.choices.swap_remove(choice)];
             }
             restart_timer(limit);
-            println!("{}", serde_json::to_string(&case.judge())?);
+            let verdict = ranks.map_or_else(|| case.judge(), |ranks| case.judge_on_ranks(ranks.get()));
+            println!("{}", serde_json::to_string(&verdict)?);
         }
         Ok(())
     };

@@ -36,13 +36,23 @@ impl Dice {
         Dice::new(Some(Rng::with_seed(seed)), BTreeMap::new())
     }
 
+    /// For a program on large data. The tape has that as the choice at its root, which shrinking leaves alone.
+    pub fn large(seed: u64) -> Dice {
+        Dice::new(Some(Rng::with_seed(seed)), [(Path::new(), 1)].into())
+    }
+
     pub fn replaying(tape: &Tape) -> Dice {
         Dice::new(None, tape.0.iter().cloned().collect())
     }
 
     fn new(random: Option<Rng>, given: BTreeMap<Path, usize>) -> Dice {
-        let shared = Rc::new(RefCell::new(Shared { random, given, drawn: BTreeMap::new() }));
+        let drawn = given.get(&Path::new()).map(|&root| (Path::new(), root)).into_iter().collect();
+        let shared = Rc::new(RefCell::new(Shared { random, given, drawn }));
         Dice { shared, path: Vec::new(), count: Cell::new(0) }
+    }
+
+    pub fn is_large(&self) -> bool {
+        self.shared.borrow().given.contains_key(&Path::new())
     }
 
     /// All that has been drawn.

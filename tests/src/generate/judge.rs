@@ -11,7 +11,7 @@ use super::values::Arithmetic;
 /// The errors that partial arithmetic can raise. Where several points raise one, targets may name any.
 const RAISED: [&str; 2] = ["division-by-zero", "index-out-of-range"];
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Passed {
     /// The ways in which the plans ran its steps, and what else it tried.
     pub reached: BTreeSet<String>,
@@ -54,15 +54,17 @@ impl Case {
     }
 
     /// The same on so many ranks, under the choices for a CPU.
-    pub fn judge_on_ranks(&self, count: usize) -> Result<(), Failure> {
+    pub fn judge_on_ranks(&self, count: usize) -> Result<Passed, Failure> {
         let (program, expected) = self.interpreted().map_err(|error| refusal(None, &error))?;
         let options =
             self.choices.iter().find(|options| options.target == Target::Cpu).cloned().unwrap_or_default();
         let each = |ranks| self.outcome_on(&program, &Backend::on_ranks(ranks, options.clone())?);
-        dda::ranks::threads(count, dda::STACK_BYTES, each).into_iter().try_for_each(|found| {
-            let detail = self.difference(&expected, &found.map_err(|error| refusal(None, &error))?);
-            detail.map_or(Ok(()), |detail| Err(Failure { choice: None, kind: "mpi differs".into(), detail }))
-        })
+        for found in dda::ranks::threads(count, dda::STACK_BYTES, each) {
+            if let Some(detail) = self.difference(&expected, &found.map_err(|error| refusal(None, &error))?) {
+                return Err(Failure { choice: None, kind: format!("mpi on {count} ranks differs"), detail });
+            }
+        }
+        Ok(Passed { reached: [format!("run on {count} ranks")].into() })
     }
 
     /// The program, and its outcome in the interpreter.

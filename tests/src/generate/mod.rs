@@ -10,6 +10,7 @@ mod graph;
 mod judge;
 mod layered;
 mod pipeline;
+mod size;
 mod unlayered;
 mod values;
 
@@ -21,6 +22,7 @@ use itertools::Itertools;
 
 use computation::{Computation, Parameters};
 use pipeline::Pipeline;
+use size::Size;
 use values::{Arithmetic, Array, Type};
 
 /// A program whose computation is `main`, and how to run it.
@@ -42,8 +44,8 @@ impl Case {
             }
             _ => Type::random(dice),
         };
-        let xs = Array { name: "xs".into(), ty: element(), shape: shape(dice) };
-        let (batch, side) = (batch(dice, xs.len()), dice.part());
+        let (ty, Size { shape, batch, budget }) = (element(), Size::random(dice));
+        let (xs, side) = (Array { name: "xs".into(), ty, shape }, dice.part());
         let ws = side.one_in(5).then(|| Array {
             name: "ws".into(),
             ty: if arithmetic == Arithmetic::Rounded { xs.ty.clone() } else { Type::random(&side) },
@@ -52,7 +54,6 @@ impl Case {
         let mut inputs = xs.data(dice, &batch, arithmetic);
         inputs.extend(ws.iter().flat_map(|ws| ws.data(&side, side.pick(&[&[], &batch[..]]), arithmetic)));
 
-        let budget = if xs.len() > 4096 { 40_000 } else { 10_000 } / batch.iter().product::<usize>().max(1);
         let (items, embedding) = match dice.weighted(&[10, 1, 4, 3, 1]) {
             0 => {
                 let given = Parameters { input: &xs, side: ws.as_ref(), arithmetic, budget };
@@ -105,37 +106,14 @@ fn main_pipeline(
     (items, embedding)
 }
 
-/// Lengths gather round powers of two, and round those at which the compiler changes its way.
-fn shape(dice: &Dice) -> Vec<usize> {
-    let dice = &dice.part();
-    let length = |bits: usize| match dice.weighted(&[3, 4, 2]) {
-        0 => dice.within(1..=1 << bits),
-        1 => 1 << dice.within(bits / 2..=bits),
-        _ => ((1 << dice.within((bits / 2).max(1)..=bits)) + dice.signed(2)) as usize,
-    };
-    match dice.weighted(&[12, 12, 6, 2, 2]) {
-        0 => vec![length(5)],
-        1 => vec![length(8)],
-        2 => vec![length(4), length(5)],
-        3 => vec![length(2), length(3), length(3)],
-        _ => vec![dice.pick(&[4097, 8192, 4608, 8193, 5000 + dice.below(100), 1024, 2048])],
-    }
-}
-
-fn batch(dice: &Dice, len: usize) -> Vec<usize> {
-    let dice = &dice.part();
-    let options: [&[usize]; 9] = [&[], &[2], &[1], &[3], &[8], &[2, 3], &[17], &[70], &[0]];
-    let batch = options[dice.weighted(&[14, 2, 1, 3, 2, 2, 2, 1, 1])];
-    if batch.iter().product::<usize>() * len <= 2100 { batch.into() } else { Vec::new() }
-}
-
-/// Tiles may be so small that little data takes many kernels.
+/// Tiles may be so small that little data takes many kernels. Large data mostly gets the default plan.
 fn choice(dice: &Dice, target: Target, embedding: &Option<String>) -> Options {
     let dice = &dice.part();
-    let maybe = |most| Some(dice.within(1..=most) as u32).filter(|_| dice.one_in(2));
+    let odds = if dice.is_large() { 4 } else { 2 };
+    let maybe = |most| Some(dice.within(1..=most) as u32).filter(|_| dice.one_in(odds));
     let common = Options {
         target,
-        tile_bits: maybe(9),
+        tile_bits: maybe(if dice.is_large() { 13 } else { 9 }),
         register_bits: maybe(4),
         embed: embedding.clone().filter(|_| !dice.one_in(3)),
         no_early_exit: dice.one_in(8),
@@ -149,7 +127,7 @@ fn choice(dice: &Dice, target: Target, embedding: &Option<String>) -> Options {
             dice.pick(&[None, Some("x86-64-v3"), Some("x86-64")]).filter(|_| cfg!(target_arch = "x86_64"));
         return Options { cpu: cpu.map(Into::into), threads: dice.within(1..=3).try_into().ok(), ..common };
     }
-    let block = Some(dice.pick(&[32, 1, 4, 7, 64, 96, 128])).filter(|_| dice.one_in(2));
+    let block = Some(dice.pick(&[32, 1, 4, 7, 64, 96, 128])).filter(|_| dice.one_in(odds));
     Options { block, split: if dice.one_in(6) { Split::Blocks } else { Split::Fused }, ..common }
 }
 

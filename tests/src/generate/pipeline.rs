@@ -164,15 +164,16 @@ impl Pipeline {
         let (dice, Array { name, ty, shape }) = (&dice.part(), array);
         let (&len, batch) = shape.split_last().expect("it has an axis");
         let (operator, k) = (format!("op{}", self.lets.len()), dice.within(1..=len.min(9)));
+        let most_sorted = if dice.is_large() { 20_000 } else { 600 };
         let [exact, ordered, whole, filled] = [
             self.arithmetic != Arithmetic::Rounded,
-            ty.is_ordered() && array.len() <= 600,
+            ty.is_ordered() && array.len() <= most_sorted,
             len.is_power_of_two(),
             len > 0,
         ]
         .map(usize::from);
         let complex = usize::from(ty.is(|scalar| scalar.complex_part().is_some()));
-        let image = !batch.is_empty() && array.len() <= 300;
+        let image = !batch.is_empty() && array.len() <= most_sorted / 2;
         let (same, with, by) = (shape.clone(), format!(", {operator}"), format!(", k = {k}"));
         let options = [
             (2, "scan::scan", &with[..], same.clone()),

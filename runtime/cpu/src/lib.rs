@@ -8,6 +8,7 @@ mod memory;
 mod workers;
 
 pub use job::Job;
+pub use workers::pool;
 
 use std::time::{Duration, Instant};
 

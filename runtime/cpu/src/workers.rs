@@ -34,12 +34,8 @@ impl Workers {
             .max()
             .unwrap_or(1);
         let bytes = plan.entries.iter().map(|entry| entry.shared_bytes).max().unwrap_or(0);
-        let pool = (threads > 1)
-            .then(|| ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build());
         Ok(Workers {
-            pool: pool
-                .transpose()
-                .map_err(|error| RunError::Failed(format!("cannot start {threads} threads: {error}")))?,
+            pool: (threads > 1).then(|| pool(threads)).transpose()?,
             scratch: (0..threads).map(|_| memory::resident(bytes)).collect::<Result<_, _>>()?,
         })
     }
@@ -65,6 +61,12 @@ impl Workers {
             None => run(),
         }
     }
+}
+
+/// Threads that can run any kernel.
+pub fn pool(threads: usize) -> Result<ThreadPool, RunError> {
+    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    pool.map_err(|error| RunError::Failed(format!("cannot start {threads} threads: {error}")))
 }
 
 fn useful_threads(launch: &Launch, blocks: u64, available: usize) -> usize {

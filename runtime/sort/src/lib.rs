@@ -26,7 +26,7 @@ pub use settings::{Method, Pipeline, Settings};
 use std::time::Instant;
 
 use dda_abi::RunError;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 
 use cpu::Host;
 use keys::Keys;
@@ -77,7 +77,7 @@ impl Sorter {
     }
 
     fn new(task: Task, settings: &Settings, engine: Engine) -> Result<Sorter, RunError> {
-        Ok(Sorter { task, checked: settings.check, pool: pool(task.threads)?, engine })
+        Ok(Sorter { task, checked: settings.check, pool: dda_cpu::pool(task.threads)?, engine })
     }
 
     /// Fills `sorted` with the keys in order. Both are the bytes of arrays, aligned as their elements are.
@@ -144,11 +144,4 @@ fn expect_bytes(expected: usize, output: &[u8]) -> Result<(), RunError> {
         found if found == expected => Ok(()),
         found => Err(RunError::Failed(format!("the output must have {expected} bytes, but has {found}"))),
     }
-}
-
-fn pool(threads: usize) -> Result<ThreadPool, RunError> {
-    // As much as a main thread has: a long network spills many vectors.
-    const STACK_BYTES: usize = 8 << 20;
-    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-    pool.map_err(|error| RunError::Failed(format!("cannot start {threads} threads: {error}")))
 }

@@ -70,7 +70,7 @@ impl Engine {
         work.extend(others.map(|(keys, run)| keys.bound_for(run)));
 
         // Threads of its own, or the staging copies would queue behind a merge.
-        let merging = crate::pool(if paired > 0 { pool.current_num_threads() } else { 1 })?;
+        let merging = dda_cpu::pool(if paired > 0 { pool.current_num_threads() } else { 1 })?;
         let (finished, arrivals) = mpsc::channel::<(usize, &[u8])>();
         let mut pairs: Vec<_> = of_pairs.chunks_mut(2 * batch).map(|run| (None, run)).collect();
         let merge_pairs = move || {

@@ -17,7 +17,7 @@ TUNING_SECONDS = 3
 
 def compile_times(dda: Dda, data: Data, lane: Lane, machine: str) -> Table:
     def prepare(counts: Sequence[int]) -> Measure:
-        cases = {count: Keys("u32", count, count) for count in counts}
+        cases = {count: Keys.array("u32", count) for count in counts}
         sums = {count: data.checksum(data.sorted(keys)) for count, keys in cases.items()}
 
         def measure() -> Iterator[Cell]:

@@ -1,18 +1,15 @@
 """The CPU's tables: one thread against NumPy, SciPy and OpenCV, and two threads against one."""
 
 import math
-import os
-import platform
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
+import machine
 from commands import Skipped, once, run
 from data import Data, Keys, Stored
-from ours import BITONIC, HEIGHT, LENGTH, Axis, Dda
+from ours import BITONIC, HEIGHT, LENGTH, Axis, Dda, median_filter
 from table import CPU_TURNS, Cell, Measure, Side, Table
 
 HERE = Path(__file__).parent
@@ -21,7 +18,7 @@ HERE = Path(__file__).parent
 def tables(dda: Dda, data: Data) -> list[Table]:
     dda = dda.at_most(5)
     alone, peers, total = dda.with_flags("--threads", 1), Peers(dda, data), dda.total(24)
-    machine = f"{processor()}, one thread"
+    thread = machine.one_thread()
 
     def keys(row: int) -> Keys:
         return Keys("i32", total, row)
@@ -42,11 +39,11 @@ def tables(dda: Dda, data: Data) -> list[Table]:
                 scaled(held.side("a copy", "copy", keys), lambda _: 1),
                 scaled(held.side("min/max alone", "min_max", keys, argument=steps), steps),
             ]
-        title = f"`{Path(program).stem}`: 2^24 `i32` keys in rows, on {machine}, {'held to AVX2' if avx2 else widest()}"
+        title = f"`{Path(program).stem}`: 2^24 `i32` keys in rows, on {thread}, {machine.vectors(avx2)}"
         return Table(f"cpu/{name}", "cpu", title, "row", rows, sides)
 
     def two_threads(rows: Sequence[int]) -> Measure:
-        if len(os.sched_getaffinity(0)) == 1:
+        if machine.cores() == 1:
             raise Skipped("there is one processor")
         return ours(dda.with_flags("--threads", 2), BITONIC, HEIGHT)(rows)
 
@@ -55,15 +52,14 @@ def tables(dda: Dda, data: Data) -> list[Table]:
 
     side = math.isqrt(total)
     image = Keys("u8", total, side)
-    median = ["std::select", "-e", "median_filter", "--type", "u8", f"-Drows={side}", f"-Dcols={side}"]
     rows = dda.lengths(32, 256, 1024, 4096, 2**16, 2**20, 2**24)
     every = [
         sorts("rows", BITONIC, HEIGHT, rows),
-        *([sorts("avx2", BITONIC, HEIGHT, rows, avx2=True)] if wider_than_avx2() else []),
+        *([sorts("avx2", BITONIC, HEIGHT, rows, avx2=True)] if machine.wider_than_avx2() else []),
         Table(
             "cpu/threads",
             "cpu",
-            f"`bitonic`: 2^24 `i32` keys in rows, on {processor()}, two threads",
+            f"`bitonic`: 2^24 `i32` keys in rows, on {machine.processor()}, two threads",
             "row",
             dda.lengths(1024, 2**24),
             [two_threads, ours(alone, BITONIC, HEIGHT, "one thread")],
@@ -71,7 +67,7 @@ def tables(dda: Dda, data: Data) -> list[Table]:
         Table(
             "cpu/fft",
             "cpu",
-            f"`fft`: 2^22 `c64` in rows, on {machine}",
+            f"`fft`: 2^22 `c64` in rows, on {thread}",
             "row",
             dda.lengths(256, 1024, 4096),
             [
@@ -86,11 +82,11 @@ def tables(dda: Dda, data: Data) -> list[Table]:
         Table(
             "cpu/median",
             "cpu",
-            f"`median_filter`: a 4096 x 4096 `u8` image, on {machine}",
+            f"`median_filter`: a 4096 x 4096 `u8` image, on {thread}",
             "window",
             [3, 5],
             [
-                alone.side(median, Axis("k"), lambda k, _: data.checksums(data.median(image, k))),
+                alone.side(median_filter(side), Axis("k"), lambda k, _: data.checksums(data.median(image, k))),
                 peers.side("OpenCV", "median", lambda _: image, lambda k: data.median(image, k), lambda k: k),
             ],
         ),
@@ -108,7 +104,7 @@ class Peers:
 
     def numpy_sorts(self, keys: Callable[[int], Keys]) -> list[Side]:
         """On some processors NumPy is faster without AVX-512. The sides share a column, so the faster stands."""
-        ways = [self, replace(self, avx2=True)] if wider_than_avx2() and not self.avx2 else [self]
+        ways = [self, replace(self, avx2=True)] if machine.wider_than_avx2() and not self.avx2 else [self]
         return [way.side("NumPy", "sort", keys, lambda row: self.data.sorted(keys(row))) for way in ways]
 
     def side(
@@ -122,7 +118,7 @@ class Peers:
         """A peer that `cpu_peer.py` knows by `name`."""
         env = {"OPENBLAS_NUM_THREADS": "1"}
         if self.avx2:
-            env["NPY_DISABLE_CPU_FEATURES"] = " ".join(wider_than_avx2())
+            env["NPY_DISABLE_CPU_FEATURES"] = " ".join(machine.wider_than_avx2())
 
         def command(row: int) -> list[object]:
             given = self.data.given(keys(row))
@@ -167,17 +163,3 @@ def steps(row: int) -> int:
     """Of the bitonic network."""
     height = row.bit_length() - 1
     return height * (height + 1) // 2
-
-
-def wider_than_avx2() -> list[str]:
-    found = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
-    return [name for name in found if name.startswith(("AVX512", "X86_V4"))]
-
-
-def widest() -> str:
-    return "with AVX-512" if wider_than_avx2() else "with its widest vectors"
-
-
-def processor() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return re.sub(r"\(R\)|\(TM\)| Processor", "", model[1]) if model else platform.machine()

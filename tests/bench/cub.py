@@ -1,7 +1,6 @@
 """The peers in CUDA C++: building them, and timing them."""
 
 import hashlib
-import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import machine
 from commands import ROOT, Failed, Skipped, once, run
 from data import Data, Keys, Stored
 from table import Cell, Measure, Side
@@ -24,9 +24,10 @@ class Peers:
     prebuilt: Path | None
 
     def binary(self) -> Path:
-        if not self.prebuilt and not device():
-            raise Skipped("there is no NVIDIA GPU")
-        return self.prebuilt or build("native")
+        if self.prebuilt:
+            return self.prebuilt
+        machine.need_gpu()
+        return build("native")
 
     def side(self, work: str, keys: Callable[[int], Keys], expected: Callable[[Keys], Stored]) -> Side:
         """Every peer that suits the work, each in its best shape. A row is the length of one."""
@@ -72,19 +73,8 @@ def build(arch: str) -> Path:
             run(nvcc, *flags, "-c", SOURCES / unit[0], *unit[1:], "-o", compiled)
             return compiled
 
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        with ThreadPoolExecutor(machine.cores()) as pool:
             objects = list(pool.map(compile_unit, units))
         # NVIDIA's Python packages keep the libraries where their nvcc does not look.
         run(nvcc, *flags, *objects, "-L", Path(nvcc).parents[1] / "lib", "-o", Path(scratch, "peers"))
         return Path(scratch, "peers").replace(binary)
-
-
-@once
-def device() -> tuple[str, str] | None:
-    """The GPU's name, and its driver's version."""
-    try:
-        found = run("nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader", "--id=0").stdout
-    except (Failed, Skipped):
-        return None
-    name, _, driver = found.strip().rpartition(", ")
-    return name, driver

@@ -28,6 +28,10 @@ class Keys:
     row: int
     distribution: str = "uniform"
 
+    @staticmethod
+    def array(scalar: str, count: int, distribution: str = "uniform") -> "Keys":
+        return Keys(scalar, count, count, distribution)
+
     def flags(self) -> list[object]:
         return ["--type", self.scalar, "--shape", f"{self.total // self.row},{self.row}"]
 

@@ -1,21 +1,20 @@
 """A row for either device that has no peer: more keys than a 32-bit offset reaches."""
 
 import json
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import machine
 import numpy as np
-from commands import Failed, Skipped, run
+from commands import Failed, run
 from ours import Dda
 from table import Cell, Lane, Measure, Table
 
 
-def many_rows(dda: Dda, lane: Lane, machine: str) -> Table:
+def many_rows(dda: Dda, lane: Lane, device: str) -> Table:
     def measure(rows: int) -> Iterator[Cell]:
-        if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 24 << 30:
-            raise Skipped("it needs 24 GiB of memory")
+        machine.need_memory(26 * 10**9)
         # The rows repeat with an odd period, so an offset that wraps round lands on a different one.
         period = np.random.default_rng(0).integers(256, size=(100_003, 32), dtype=np.uint8)
         with tempfile.TemporaryDirectory(dir=dda.folder) as folder:
@@ -29,5 +28,5 @@ def many_rows(dda: Dda, lane: Lane, machine: str) -> Table:
     def prepare(rows: Sequence[int]) -> Measure:
         return lambda: measure(*rows)
 
-    title = f"`std::sort`: rows of 32 `u8` keys, on {machine}, one run"
+    title = f"`std::sort`: rows of 32 `u8` keys, on {device}, one run"
     return Table(f"{lane}/many-rows", lane, title, "rows", dda.lengths(2**27 + 1), [prepare], on_request=True)

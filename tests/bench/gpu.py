@@ -7,7 +7,7 @@ import cub
 import frameworks
 from data import Data, Keys, Stored
 from frameworks import plain
-from ours import BITONIC, HEIGHT, LENGTH, Axis, Dda
+from ours import BITONIC, HEIGHT, LENGTH, Axis, Dda, median_filter
 from table import Side, Table, up_to
 
 
@@ -15,7 +15,7 @@ def tables(dda: Dda, data: Data, cuda: cub.Peers) -> list[Table]:
     dda, python, total = dda.on_gpu(), frameworks.Peers(dda.repeat), dda.total(26)
 
     def table(name: str, title: str, header: str, rows: Sequence[int], *sides: Side) -> Table:
-        return Table(f"gpu/{name}", "gpu", f"{title}, on {machine(dda)}", header, rows, sides)
+        return Table(f"gpu/{name}", "gpu", f"{title}, on {dda.gpu_name()}", header, rows, sides)
 
     def words(row: int) -> Keys:
         return Keys("u32", total, row)
@@ -24,7 +24,7 @@ def tables(dda: Dda, data: Data, cuda: cub.Peers) -> list[Table]:
         return Keys("f32", total, row)
 
     def array(count: int) -> Keys:
-        return Keys("u32", count, count)
+        return Keys.array("u32", count)
 
     def signal(row: int) -> Keys:
         return Keys("c64", total // 2, row)
@@ -44,7 +44,6 @@ def tables(dda: Dda, data: Data, cuda: cub.Peers) -> list[Table]:
 
     side = math.isqrt(total)
     image, whole = Keys("u8", total, side), ["--total", total]
-    median = ["std::select", "-e", "median_filter", "--type", "u8", f"-Drows={side}", f"-Dcols={side}"]
     argsort = ["std::sort", "-e", "argsort", "--type", "f32", *whole]
     top_8 = ["std::select", "-e", "top_k", "-Dk=8", "--type", "f32", *whole]
     cumsum = ["std::scan", "-e", "cumsum", "--type", "u32"]
@@ -111,7 +110,7 @@ def tables(dda: Dda, data: Data, cuda: cub.Peers) -> list[Table]:
             "`median_filter`: an 8192 x 8192 `u8` image",
             "window",
             [3, 5],
-            dda.side(median, Axis("k"), lambda k, _: data.checksums(data.median(image, k))),
+            dda.side(median_filter(side), Axis("k"), lambda k, _: data.checksums(data.median(image, k))),
             python.side("CuPy", given(lambda _: image), lambda k: data.median(image, k), frameworks.median_filter),
             copy(lambda _: image),
         ),
@@ -147,7 +146,3 @@ def tables(dda: Dda, data: Data, cuda: cub.Peers) -> list[Table]:
             up_to(500_000, cuda.side("transposition", array, data.sorted)),
         ),
     ]
-
-
-def machine(dda: Dda) -> str:
-    return "the simulator" if dda.small else (cub.device() or ["a GPU"])[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import machine
 from commands import ROOT, Failed, run
 from table import Cell, Measure, Row, Side
 
@@ -31,6 +32,10 @@ HEIGHT = Axis("h", lambda row: row.bit_length() - 1)
 LENGTH = Axis("n")
 
 
+def median_filter(side: int) -> list[str]:
+    return ["std::select", "-e", "median_filter", "--type", "u8", f"-Drows={side}", f"-Dcols={side}"]
+
+
 @dataclass(frozen=True)
 class Dda:
     path: Path
@@ -50,6 +55,9 @@ class Dda:
 
     def on_gpu(self) -> "Dda":
         return self.with_flags("--target", "sim" if self.small else "cuda")
+
+    def gpu_name(self) -> str:
+        return "the simulator" if self.small else (machine.gpu() or ["a GPU"])[0]
 
     def total(self, bits: int) -> int:
         return 1 << (12 if self.small else bits)

@@ -4,28 +4,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import cpu
-import gpu
+import machine
 from data import Data, Keys
 from ours import BITONIC, HEIGHT, LENGTH, Axis, Dda
 from table import Row, Side, Table, up_to
 
 DISTRIBUTIONS = ["uniform", "gaussian", "zero", "bucket", "staggered", "sorted"]
 SPLITS = ["fused", "blocks"]
+LONGEST = {"zero": 2_500_000, "sorted": 2_500_000}
+"""Past 100,000 keys, one thread has time only for those that are in order already."""
 
 
 def tables(dda: Dda, data: Data) -> list[Table]:
     """The last takes the most time, and adds the least."""
-    device, alone = gpu.machine(dda), dda.with_flags("--threads", 1).at_most(5)
-    processor = f"{cpu.processor()}, one thread"
+    device, alone = dda.gpu_name(), dda.with_flags("--threads", 1).at_most(5)
+    processor = machine.one_thread()
     # A run of transposition takes up to a second.
     slow = dda.at_most(3)
 
     def in_order(count: int, distribution: str = "uniform") -> list[int]:
-        return data.checksums(data.sorted(Keys("i32", count, count, distribution)))
+        return data.checksums(data.sorted(Keys.array("i32", count, distribution)))
 
     def in_c(dda: Dda, column: str, name: str, distribution: str = "uniform") -> Side:
         def keys(count: int) -> Keys:
-            return Keys("i32", count, count, distribution)
+            return Keys.array("i32", count, distribution)
 
         return cpu.Peers(dda, data).side(column, name, keys, lambda count: data.sorted(keys(count)))
 
@@ -84,7 +86,3 @@ def tables(dda: Dda, data: Data) -> list[Table]:
             "early-exit", "with early exit", by_data(dda.at_most(1), ["gaussian", "bucket", "staggered"]), 2_500_000
         ),
     ]
-
-
-LONGEST = {"zero": 2_500_000, "sorted": 2_500_000}
-"""Past 100,000 keys, one thread has time only for those that are in order already."""

@@ -15,6 +15,7 @@ import cpu
 import cub
 import extremes
 import gpu
+import machine
 import papers
 import sorting
 import targets
@@ -68,7 +69,7 @@ def main() -> int:
 
 def every_table(dda: Dda, peers: Path | None) -> list[Table]:
     """Those that matter most come first, in case the time runs out."""
-    data, device, processor = Data(dda), gpu.machine(dda), cpu.processor()
+    data, device, processor = Data(dda), dda.gpu_name(), machine.processor()
     *experiments, longest = papers.tables(dda, data)
     cuda = cub.Peers(data, dda.repeat, peers)
     return [
@@ -79,7 +80,7 @@ def every_table(dda: Dda, peers: Path | None) -> list[Table]:
         compiling.compile_times(dda, data, "cpu", processor),
         *experiments,
         compiling.tuning(dda.on_gpu(), "gpu", device),
-        compiling.tuning(dda.with_flags("--threads", 1), "cpu", f"{processor}, one thread"),
+        compiling.tuning(dda.with_flags("--threads", 1), "cpu", machine.one_thread()),
         longest,
         extremes.many_rows(dda.on_gpu(), "gpu", device),
         extremes.many_rows(dda, "cpu", processor),
@@ -100,11 +101,11 @@ def start_results(path: Path, tables: list[Table]) -> Results:
     for name in PACKAGES:
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions.append(f"{name} {metadata.version(name)}")
-    machine = f"{len(os.sched_getaffinity(0))} cores of {cpu.processor()}"
-    if device := cub.device():
-        machine += f", and one {device[0]} with driver {device[1]}"
-    names = {"processor": cpu.processor(), "gpu": device and device[0]}
-    results.record({"machine": machine, **names, "packages": versions})
+    whole = machine.all_cores()
+    if device := machine.gpu():
+        whole += f", and one {device[0]} with driver {device[1]}"
+    names = {"processor": machine.processor(), "gpu": device and device[0]}
+    results.record({"machine": whole, **names, "packages": versions})
     for table in tables:
         results.declare(table)
     return results
@@ -114,7 +115,7 @@ def show(results: Results) -> None:
     print("Medians, in milliseconds. In brackets, the time over that in the first column.")
     for name in results.tables:
         print(f"\n### {name}\n\n{results.markdown(name)}")
-    verdicts = targets.markdown({cpu.processor(): results})
+    verdicts = targets.markdown({machine.processor(): results})
     print(f"\n### Musts and goals\n\n{verdicts}\n", *results.troubles(), sep="\n")
 
 

@@ -40,10 +40,16 @@ enum Family {
 pub fn graph(dice: &Dice, name: &str, lens: &[Length], budget: usize) -> Graph {
     let dice = &dice.part();
     let (last, lanes) = (lens.len() - 1, lens.iter().map(|len| len.count).product::<usize>());
-    let family = family(dice, &lens[last], true);
     let (most, bits) =
         ((budget / lanes.max(1)).max(2), lens[last].count.next_power_of_two().ilog2() as usize);
-    let steps = match (family, dice.weighted(&[3, 3, 2])) {
+    // Only a long sweep over several tiles stops early between its launches, so most that can afford one are.
+    let is_long = most > 600 && lanes >= 64 && !dice.one_in(4);
+    let family = if is_long {
+        dice.pick(&[Family::Neighbours, Family::Shifts])
+    } else {
+        family(dice, &lens[last], true)
+    };
+    let steps = match (family, if is_long { 2 } else { dice.weighted(&[3, 3, 2]) }) {
         (Family::Halving, 0) => dice.within(1..=bits),
         (Family::Halving | Family::Scan, _) => bits,
         (Family::Slope, _) => dice.within(1..=most.min(40)),

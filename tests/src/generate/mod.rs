@@ -65,7 +65,8 @@ impl Case {
         let source = items.into_iter().unique().join("\n");
         let helpers = expr::HELPERS.iter().chain(&graph::ENUMS).filter(|(name, _)| source.contains(name));
         let source = helpers.map(|(_, item)| *item).chain([&source[..]]).join("\n");
-        let choices = [Target::Sim, Target::Cpu].map(|target| choice(dice, target, &embedding));
+        let fills_tiles = dice.is_large() && inputs[0].len() > 2048;
+        let choices = [Target::Sim, Target::Cpu].map(|target| choice(dice, target, &embedding, fills_tiles));
         Case { source, inputs, choices: choices.into(), arithmetic }
     }
 }
@@ -106,14 +107,14 @@ fn main_pipeline(
     (items, embedding)
 }
 
-/// Tiles may be so small that little data takes many kernels. Large data mostly gets the default plan.
-fn choice(dice: &Dice, target: Target, embedding: &Option<String>) -> Options {
+/// Tiles may be so small that little data takes many kernels. Data that fills default tiles mostly gets those.
+fn choice(dice: &Dice, target: Target, embedding: &Option<String>, fills_tiles: bool) -> Options {
     let dice = &dice.part();
-    let odds = if dice.is_large() { 4 } else { 2 };
+    let odds = if fills_tiles { 4 } else { 2 };
     let maybe = |most| Some(dice.within(1..=most) as u32).filter(|_| dice.one_in(odds));
     let common = Options {
         target,
-        tile_bits: maybe(if dice.is_large() { 13 } else { 9 }),
+        tile_bits: maybe(if fills_tiles { 13 } else { 9 }),
         register_bits: maybe(4),
         embed: embedding.clone().filter(|_| !dice.one_in(3)),
         no_early_exit: dice.one_in(8),

@@ -33,7 +33,7 @@ impl Size {
     /// Enough for many blocks of a default plan, and for long sweeps over several of them.
     fn large(lens: &Dice, rows: &Dice) -> Size {
         let length = |least, bits| length(lens, least, bits);
-        let (shape, most) = match lens.weighted(&[3, 3, 2, 3, 1, 1]) {
+        let (shape, most) = match lens.weighted(&[3, 3, 2, 3, 1, 2]) {
             0 => (vec![length(1, 8)], 1 << 15),
             1 => (vec![length(1 << 8, 13)], 1 << 16),
             2 => (vec![length(1 << 13, 17)], 1 << 16),

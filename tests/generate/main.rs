@@ -26,7 +26,7 @@ struct Arguments {
     /// How many programs to try
     #[arg(long, default_value_t = 1000)]
     count: u64,
-    /// Makes programs of up to 2^17 elements and about a million points, which take seconds each
+    /// Makes programs of up to 2^17 elements and a few million points, which take seconds each
     #[arg(long)]
     large: bool,
     /// Compares so many ranks, each a thread, with the interpreter, in place of the other targets
@@ -38,8 +38,8 @@ struct Arguments {
     /// How many programs to run at once
     #[arg(long, default_value_t = 1)]
     jobs: usize,
-    /// A program that takes more seconds of processor time fails
-    #[arg(long, default_value_t = 60)]
+    /// A program that takes more seconds of processor time fails; with --large, 240 by default
+    #[arg(long, default_value_t = 60, default_value_if("large", "true", "240"))]
     limit: u16,
     /// The most smaller programs to try for each failure
     #[arg(long, default_value_t = 400)]

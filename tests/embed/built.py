@@ -74,6 +74,7 @@ CASES = [
     Case("spread", "{own} -e spread -D n=131", [("i2", (131,)), ("i2", ())], (1, 3, 129)),
     Case("pick", "{own} -e pick -D n=5", [("f8", (5,)), ("i4", (5,))], (1, 4097), below=5),
     Case("weigh", "{own} -e weigh -D n=3 --arg 'weights=[0.5, -1, 2]'", [("f4", (3,))], (1, 1025)),
+    Case("wrap", "{own} -e wrap -D n=7", [("i2", (7,)), ("i2", (7,))], (1, 300)),
     Case("nothing", "std::sort -D n=0 --type i32", [("i4", (0,))], (0, 5)),
 ]
 

@@ -72,6 +72,7 @@ pub fn unary(op: UnOp, ty: Ty, a: &Text) -> Text {
             let changed = binary(op, word, &unary(UnOp::Bitcast(word), ty, a), &constant(word, mask));
             unary(UnOp::Bitcast(ty), word, &changed)
         }
+        UnOp::Neg if bits == 16 => call("negative", a),
         UnOp::Neg => wrapped(ty, format!("0 - {}", a.operand())),
         UnOp::Abs if ty.is_signed() => call("sabs", a),
         UnOp::Abs => a.clone(),
@@ -105,6 +106,9 @@ pub fn binary(op: BinOp, ty: Ty, a: &Text, b: &Text) -> Text {
         (BinOp::Add, Some(bits)) if ty.value(bits) < 0 => {
             binary(BinOp::Sub, ty, a, &constant(ty, ty.wrap(-ty.value(bits))))
         }
+        (BinOp::Sub, _) if a.bits == Some(0) => unary(UnOp::Neg, ty, b),
+        (BinOp::Mul, Some(bits)) if bits == ty.mask() => unary(UnOp::Neg, ty, a),
+        (BinOp::Mul, None) if a.bits.is_some() => binary(op, ty, b, a),
         (BinOp::Add, _) => infix("+"),
         (BinOp::Sub, _) => infix("-"),
         (BinOp::Mul, _) if ty.bits() < 32 => wrapped(ty, format!("u32({a}) * {}", b.operand())),

@@ -20,7 +20,14 @@ template <class T> DDA_INLINE T umin(T a, T b) { return a < b ? a : b; }
 template <class T> DDA_INLINE T umax(T a, T b) { return a < b ? b : a; }
 template <class T> DDA_INLINE T smin(T a, T b) { return Signed<T>(a) < Signed<T>(b) ? a : b; }
 template <class T> DDA_INLINE T smax(T a, T b) { return Signed<T>(a) < Signed<T>(b) ? b : a; }
-template <class T> DDA_INLINE T sabs(T a) { return Signed<T>(a) < 0 ? T(0 - a) : a; }
+// The assembler may not wrap a 16-bit negation, so the empty `asm` keeps that in 32 bits.
+template <class T> DDA_INLINE T negative(T a) {
+    if (sizeof(T) != 2) return T(0 - a);
+    u32 word = 0u - u32(a);
+    asm("" : "+r"(word));
+    return T(word);
+}
+template <class T> DDA_INLINE T sabs(T a) { return Signed<T>(a) < 0 ? negative(a) : a; }
 template <class T> DDA_INLINE T quotient(T a, T b) { return b == 0 ? T(0) : T(a / b); }
 template <class T> DDA_INLINE bool product_overflows(T a, T b) { return __mul64hi(a, b) != i64(a * b) >> 63; }
 

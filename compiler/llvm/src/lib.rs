@@ -8,6 +8,7 @@ mod emit;
 mod gpu;
 mod jit;
 mod machine;
+mod narrow;
 
 pub use cpu::Cpu;
 pub use gpu::capability;
@@ -59,7 +60,7 @@ fn optimised(module: &Module, target: Target) -> Result<String, String> {
 
 /// PTX for a GPU architecture from `sm_50` on. The driver compiles it for that GPU or any later one.
 pub fn ptx(module: &Module, arch: &str) -> Result<String, String> {
-    listing(module, Target::Gpu(gpu::Gpu::named(arch)?))
+    Ok(narrow::widen_unsound(&listing(module, Target::Gpu(gpu::Gpu::named(arch)?))?))
 }
 
 fn listing(module: &Module, target: Target) -> Result<String, String> {

@@ -76,6 +76,14 @@ pub fn lane(b: &mut Builder, block: u32) -> Value {
     b.binary(BinOp::Add, first, thread)
 }
 
+/// The bits of a value, as `u64`.
+pub fn bits_of(b: &mut Builder, mut value: Value) -> Value {
+    if let bits @ 8.. = b.type_of(value).ty.bits() {
+        value = b.unary(UnOp::Bitcast(Ty::integer(bits, false)), value);
+    }
+    b.cast(value, U64)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Op {
     Unary(UnOp),

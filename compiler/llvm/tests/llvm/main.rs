@@ -4,5 +4,6 @@ mod case;
 mod cuda_text;
 mod listings;
 mod operations;
+mod pairs;
 mod random;
 mod targets;

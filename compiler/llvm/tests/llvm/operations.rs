@@ -1,9 +1,9 @@
 //! Every operation on every type, at every width.
 
-use dda_ir::{BinOp, Builder, Ty, Type, UnOp};
+use dda_ir::{BinOp, Builder, Ty, Type};
 use fastrand::Rng;
 
-use crate::case::{Case, INPUT, OUTPUT, Op, TYPES, WIDTHS, at, finish, lane, sample};
+use crate::case::{Case, INPUT, OUTPUT, Op, TYPES, WIDTHS, at, bits_of, finish, lane, sample};
 use crate::cuda_text::check_as_cuda_text;
 use crate::targets::{check_on_cpus, check_on_gpu, simulate};
 
@@ -91,11 +91,8 @@ fn case(ty: Type, block: u32, ops: &[Op]) -> Case {
     let index = b.binary_with(BinOp::Mul, lane, ty.width.into());
     let [x, y] = [0, PAIRS].map(|offset| b.load(ty, at(INPUT, index, offset as i64)));
     for (number, op) in ops.iter().enumerate() {
-        let mut result = op.apply(&mut b, x, y);
-        if let bits @ 8.. = b.type_of(result).ty.bits() {
-            result = b.unary(UnOp::Bitcast(Ty::integer(bits, false)), result);
-        }
-        let wide = b.cast(result, Ty::U64);
+        let result = op.apply(&mut b, x, y);
+        let wide = bits_of(&mut b, result);
         b.store(at(OUTPUT, index, (number * PAIRS) as i64), wide);
     }
     let bytes =

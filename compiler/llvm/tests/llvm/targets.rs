@@ -45,16 +45,21 @@ fn run_natively(case: &Case, cpu: &Cpu) -> Outcome {
     job.run().map(|_| job.into_outputs())
 }
 
-/// Emits PTX, assembles it if there is an assembler, and runs it against the simulator if there is a GPU.
-pub fn check_on_gpu(case: &Case) {
+/// The GPU, or `None` having said so.
+pub fn device() -> Option<&'static dda_cuda::Device> {
     static DEVICE: LazyLock<Option<dda_cuda::Device>> = LazyLock::new(|| {
         dda_cuda::Device::open().inspect_err(|why| skipped("running PTX", &why.to_string())).ok()
     });
+    DEVICE.as_ref()
+}
+
+/// Emits PTX, assembles it if there is an assembler, and runs it against the simulator if there is a GPU.
+pub fn check_on_gpu(case: &Case) {
     let expected = simulate(case);
-    let arch = DEVICE.as_ref().map_or("sm_80".into(), |device| device.limits().arch());
+    let arch = device().map_or("sm_80".into(), |device| device.limits().arch());
     let ptx = dda_llvm::ptx(&case.module, &arch).unwrap();
     assemble(&case.name, &ptx);
-    if let Some(device) = &*DEVICE {
+    if let Some(device) = device() {
         // SAFETY: the PTX was made from this plan's module.
         let mut runner = unsafe { dda_cuda::Runner::new(device, &case.module.plan, &ptx) }.unwrap();
         let found = runner.load(&case.inputs).and_then(|()| runner.run()).and_then(|_| runner.outputs());

@@ -49,7 +49,9 @@ fn absent(text: &str, name: &str) -> Problem {
         _ => format!("its header has {}, ...", names[..NAMED].join(", ")),
     };
     let advice = if found.contains(char::REPLACEMENT_CHARACTER) { "; save the file as UTF-8" } else { "" };
-    Problem::Invalid(format!("there is no column {}; {found}{advice}", quote(name)))
+    let is_long = filled_lines(text).nth(MOST_ABOVE).is_some();
+    let within = if is_long { format!(" in the first {MOST_ABOVE} lines") } else { String::new() };
+    Problem::Invalid(format!("there is no column {}{within}; {found}{advice}", quote(name)))
 }
 
 /// Each way to read each of the first lines as a header.
@@ -113,8 +115,9 @@ impl<'a> Header<'a> {
 
     fn column(&self, index: usize) -> Result<Rows, Complaint> {
         let above = filled_lines(&self.text[..self.start]).map(|line| self.text[line].trim());
+        let titles = skipped(above.filter(|line| !line.starts_with('#')), "above the header");
         let mut rows =
-            Rows { note: skipped(above.filter(|line| !line.starts_with('#')), "header"), ..Rows::default() };
+            Rows { notes: titles.into_iter().chain(self.commented_rows(index)).collect(), ..Rows::default() };
         let (mut records, mut cells, mut last) = (self.records(self.end), Vec::new(), Vec::new());
         while records.find_next() {
             records.read(&mut cells);
@@ -146,11 +149,31 @@ impl<'a> Header<'a> {
         Ok(rows)
     }
 
+    /// The note about comments that may be rows, such as `#ff0000,5`.
+    fn commented_rows(&self, index: usize) -> Option<String> {
+        let below = Some(&self.text[self.end..]).filter(|below| below.contains('#'))?;
+        let is_row = |line: &Range<usize>| {
+            let Some(rest) = below[line.clone()].strip_prefix('#').filter(|rest| !rest.starts_with(' '))
+            else {
+                return false;
+            };
+            let (end, mut cells) = (self.end + line.end, Vec::new());
+            Records::new(&self.text[..end], end - rest.len(), self.delimiter).read(&mut cells);
+            index > 0 && self.is_row(&cells, index)
+        };
+        let note = skipped(lines(below).filter(is_row).map(|line| &below[line]), "for starting with #")?;
+        Some(note + "; to read such a row, put its first cell in double quotes")
+    }
+
+    fn is_row(&self, cells: &[Range<usize>], index: usize) -> bool {
+        self.fits(cells) && self.number(cells[index].clone()).is_ok()
+    }
+
     fn has_rows_above(&self, from: usize, index: usize) -> bool {
         let (mut records, mut cells) = (self.records(from), Vec::new());
         while records.find_next() && records.position() < self.start {
             records.read(&mut cells);
-            if self.fits(&cells) && self.number(cells[index].clone()).is_ok() {
+            if self.is_row(&cells, index) {
                 return true;
             }
         }

@@ -30,15 +30,38 @@ pub type Complaint = (usize, String);
 
 const DELIMITERS: [char; 2] = [',', ';'];
 const BRACKETS: [char; 6] = ['[', ']', '(', ')', '{', '}'];
-/// What a spreadsheet saves in place of a value. These are not comments.
-const FAILED_FORMULAS: [&str; 7] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"];
+/// A spreadsheet's errors that do not end in `!` or `?`: mostly `#N/A`, in its languages.
+const UNAVAILABLE: [&str; 12] = [
+    "N/A",
+    "NV",
+    "N/D",
+    "N/B",
+    "N/I",
+    "I/T",
+    "YOK",
+    "Н/Д",
+    "Δ/Υ",
+    "HIÁNYZIK",
+    "NENÍ_K_DISPOZICI",
+    "GETTING_DATA",
+];
 const MISSING_VALUES: [&str; 6] = ["na", "n/a", "null", "none", "-", "?"];
 
 pub const EMPTY_CELL: &str = "a cell is empty; write `nan` for a missing value";
 pub const EMPTY_BEFORE: &str = "a cell before this one is empty; write `nan` for a missing value";
 
 pub fn is_comment(rest: &str) -> bool {
-    rest.starts_with('#') && !FAILED_FORMULAS.iter().any(|word| rest.starts_with(word))
+    rest.starts_with('#') && !is_failed_formula(rest)
+}
+
+/// Whether the text starts with what a spreadsheet saves in place of a value, such as `#VALUE!` or `#¿NOMBRE?`.
+fn is_failed_formula(text: &str) -> bool {
+    let word =
+        text.strip_prefix('#').and_then(|rest| rest.split(|c| separates(c) || matches!(c, '|' | '#')).next());
+    word.is_some_and(|word| {
+        let is_shouted = word.contains(char::is_uppercase) && !word.contains(char::is_lowercase);
+        UNAVAILABLE.contains(&word) || (is_shouted && word.ends_with(['!', '?']))
+    })
 }
 
 fn separates(c: char) -> bool {
@@ -103,6 +126,12 @@ impl<'a> Line<'a> {
     fn tabs(&self) -> &[usize] {
         let count = |index| self.gap(index).matches('\t').count();
         self.tabs.get_or_init(|| (0..=self.cells.len()).map(count).collect())
+    }
+
+    /// The complaint for a row such as `1,5` under a header that names one column.
+    pub fn as_one_number(&self) -> Option<Complaint> {
+        let (at, both) = (self.cells.len() == 2 && self.gap(1) == ",").then(|| self.joined(0..2))?;
+        is_one_number(both).then(|| ambiguous(at, both))
     }
 
     /// Names the first cell that is no number.
@@ -234,7 +263,8 @@ fn resembles_value(cell: &str) -> bool {
     let mistyped = !cell.starts_with(char::is_alphabetic)
         || cell.chars().all(|c| !c.is_alphabetic() || matches!(c, 'O' | 'o' | 'l' | 'I'));
     (mistyped && cell.contains(|c: char| c.is_numeric()))
-        || MISSING_VALUES.iter().chain(&FAILED_FORMULAS).any(|word| word.eq_ignore_ascii_case(cell))
+        || is_failed_formula(cell)
+        || MISSING_VALUES.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
 pub fn not_a_number(at: usize, cell: &str) -> Complaint {

@@ -88,6 +88,11 @@ pub fn parse(text: &str, scalar: Scalar) -> Result<u128, String> {
     }
 }
 
+/// Whether an `f64` does not hold an integer.
+pub fn rounds_as_float(integer: &str) -> bool {
+    integer.len() > f64::DIGITS as usize && whole(integer).is_some_and(|value| value as f64 as i128 != value)
+}
+
 /// The exact value of a whole number in any notation, such as `3.0` or `1.5e+02`. It saturates.
 fn whole(text: &str) -> Option<i128> {
     let (mantissa, exponent) = unsigned(text).split_once(['e', 'E']).unwrap_or((unsigned(text), "0"));

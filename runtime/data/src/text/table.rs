@@ -24,7 +24,7 @@ pub(super) struct Rows {
     pub cells: Vec<Range<usize>>,
     pub count: usize,
     pub spelling: Option<Spelling>,
-    pub note: Option<String>,
+    pub notes: Vec<String>,
 }
 
 impl Table {
@@ -42,22 +42,37 @@ impl Table {
     }
 
     pub fn spelling(&self) -> Scalar {
-        self.rows.spelling.unwrap_or(Spelling::Integer).scalar()
+        let is_rounded = |cell| number::is_digits(number::unsigned(cell)) && number::rounds_as_float(cell);
+        match self.rows.spelling.unwrap_or(Spelling::Integer) {
+            Spelling::Float
+                if self.cells().any(is_rounded)
+                    && self.cells().all(|cell| number::parse(cell, Scalar::I64).is_ok()) =>
+            {
+                Scalar::I64
+            }
+            spelling => spelling.scalar(),
+        }
     }
 
     pub fn note(&self) -> Option<String> {
-        self.rows
-            .note
-            .clone()
-            .into_iter()
-            .chain(self.grouping_point())
-            .reduce(|one, other| one + "; " + &other)
+        let doubts = [self.grouping_point(), self.missing_values()].into_iter().flatten();
+        self.rows.notes.iter().cloned().chain(doubts).reduce(|one, other| one + "; " + &other)
+    }
+
+    fn cells(&self) -> impl Iterator<Item = &str> {
+        self.rows.cells.iter().map(|span| &self.text[span.clone()])
+    }
+
+    /// In one column, `""` may be a missing value as well as an empty row.
+    fn missing_values(&self) -> Option<String> {
+        let end = self.rows.cells.last().filter(|_| self.text.contains("\"\""))?.start;
+        let line = lines(&self.text[..end]).position(|line| &self.text[line] == "\"\"")?;
+        Some(format!("line {} is an empty cell, and is skipped; write `nan` for a missing value", line + 1))
     }
 
     /// Where semicolons separate, `7.000` may be seven thousand, unless another number has decimals.
     fn grouping_point(&self) -> Option<String> {
-        let cells = self.rows.cells.iter().map(|span| &self.text[span.clone()]);
-        let mut pointed = cells.filter(|cell| cell.contains('.'));
+        let mut pointed = self.cells().filter(|cell| cell.contains('.'));
         let may_group = |cell: &str| {
             let (thousands, rest) = number::unsigned(cell).split_once('.').unwrap_or_default();
             (1..=3).contains(&thousands.len())
@@ -103,11 +118,19 @@ impl Rows {
             return likeliest_stray(filled())
                 .map_or(Ok(Rows::default()), |(at, why)| Err((at, why + advice)));
         };
-        let mut rows = Rows { note: skip_headings(filled().take(skipped), &first)?, ..Rows::default() };
+        let headings = skip_headings(filled().take(skipped), &first)?;
+        let mut rows = Rows { notes: Vec::from_iter(headings), ..Rows::default() };
         rows.push(&first, &first)?;
         rest.try_for_each(|(_, line)| rows.push(&line, &first))?;
-        if let Some(note) = rows.note.as_mut().filter(|_| rows.count > 1 && first.cells.len() > 1) {
-            *note += &format!("; the rest is a matrix, {} x {}{ADVICE}", rows.count, first.cells.len());
+        if skipped > 0 && rows.count > 1 && first.cells.len() > 1 {
+            let mut lines = filled().skip(skipped - 1);
+            let names_one = lines.next().is_some_and(|header| !header.content().contains(','));
+            if let Some((at, why)) = first.as_one_number().filter(|_| names_one)
+                && lines.all(|line| line.as_one_number().is_some())
+            {
+                return Err((at, why + " (if these are two columns, name both, or start the title with #)"));
+            }
+            rows.notes.push(format!("the rest is a matrix, {} x {}{ADVICE}", rows.count, first.cells.len()));
         }
         Ok(rows)
     }
@@ -149,11 +172,11 @@ fn skip_headings<'a>(
         }
         headings.push(line.content());
     }
-    Ok(skipped(headings.into_iter(), "numbers"))
+    Ok(skipped(headings.into_iter(), "above the numbers"))
 }
 
-/// The note about the lines above the numbers, or above the header.
-pub(super) fn skipped<'a>(mut lines: impl Iterator<Item = &'a str>, below: &str) -> Option<String> {
+/// The note about lines that are left out.
+pub(super) fn skipped<'a>(mut lines: impl Iterator<Item = &'a str>, which: &str) -> Option<String> {
     let named: Vec<String> = lines.by_ref().take(3).map(quote).collect();
     let rest = lines.count();
     let count = match named.len() + rest {
@@ -162,7 +185,7 @@ pub(super) fn skipped<'a>(mut lines: impl Iterator<Item = &'a str>, below: &str)
         count => format!("{count} lines"),
     };
     let more = if rest > 0 { ", ..." } else { "" };
-    Some(format!("skipped {count} above the {below}: {}{more}", named.join(", ")))
+    Some(format!("skipped {count} {which}: {}{more}", named.join(", ")))
 }
 
 /// In a file with no row of numbers, complains of the first line that has a number, or else of the first.

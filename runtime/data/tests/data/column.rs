@@ -61,6 +61,7 @@ fn a_doubtful_column_is_refused_with_its_place() {
         ("Sales 2024\nid,cost\n1,2", "there is no column `x`; its header has `id`, `cost`"),
         ("1,2\n3,4", "there is no column `x`; it has no header"),
         ("", "it has no header"),
+        (&("title\n".repeat(1000) + "x\n1"), "there is no column `x` in the first 1000 lines"),
         ("id,x\n", "line 1, column 4: there are no numbers"),
         ("x,x\n1,2", "line 1, column 3: two columns are called `x`"),
         ("id,x\n1,2\n3,\n", "line 3, column 3: a cell is empty"),
@@ -84,6 +85,12 @@ fn a_doubtful_column_is_refused_with_its_place() {
 fn what_is_skipped_or_may_be_misread_is_noted() {
     let note = |source| open(source, "x").unwrap().note();
     assert_eq!(note("id;x\n1;7.000\n2;0.125"), None);
+    assert_eq!(note("id,x\n# a,1\n#a remark\nb,2"), None);
+    assert!(
+        note("id,x\n#ff0000,5\nblue,3").unwrap().contains("skipped 1 line for starting with #: `#ff0000,5`")
+    );
+    assert!(note("x\n5\n\"\"\n3").unwrap().contains("line 3 is an empty cell"));
+    assert_eq!(note("x\n5\n3\n\"\"\n"), None);
     assert_eq!(note("Sales\nid,x\n1,2").unwrap(), "table.CSV: skipped 1 line above the header: `Sales`");
     assert_eq!(
         note("id;x\n1;7.000\n2;3").unwrap(),

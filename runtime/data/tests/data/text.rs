@@ -35,6 +35,7 @@ fn matrices_as_people_save_them() {
     for source in [
         "1 2\n3 4",
         "1,2\n3,4",
+        "# Results\n1,2\n#NOTE: checked!\n3,4",
         "sep=;\nx1;x2\n1;2\n;\n3;4",
         "[[1,2],\n [3,4]]",
         "Sales 2024,\na,b\n1,2\n\"\",\"\"\n3,4",
@@ -65,6 +66,8 @@ fn the_spelling_gives_the_type() {
     for (source, scalar, shown) in [
         ("1 2", I64, "1 2"),
         ("1 2.50 -0.0 1e21 1E-7", F64, "1 2.5 -0.0 1e21 1e-7"),
+        ("9007199254740993 1.0", I64, "9007199254740993 1"),
+        ("9007199254740992 1.0", F64, "9007199254740992 1"),
         ("NaN -INF Infinity", F64, "nan -inf inf"),
         ("1.5-2i 3 (1e-3+2e+2j) 2i 1-i", C128, "1.5-2i 3+0i 0.001+200i 0+2i 1-1i"),
         ("TRUE false", Bool, "true false"),
@@ -117,6 +120,10 @@ fn doubtful_text_is_refused_with_its_place() {
         ("1\t\t3\n4\t5\t", "line 1, column 4: a cell before this one is empty"),
         ("[1] 5 3 8", "line 1, column 1: `[1]` may be an index"),
         ("1\n#N/A\n3", "line 2, column 1: `#N/A` is not a number"),
+        ("1\n#SPILL!\n3", "line 2, column 1: `#SPILL!` is not a number"),
+        ("1\n#NV\n3", "line 2, column 1: `#NV` is not a number"),
+        ("1;2\n3;#¿NOMBRE?", "line 2, column 3: `#¿NOMBRE?` is not a number"),
+        ("Preis in EUR\n1,5\n12,25", "line 2, column 1: `1,5` is ambiguous"),
         ("1\n2\ntotal", "line 3, column 1: `total` is not a number"),
         ("day,x\nMon,1", "line 2, column 1: `Mon` is not a number"),
         ("9223372036854775808", "out of range for i64"),

@@ -63,6 +63,14 @@ impl DeviceBuffer {
         })
     }
 
+    /// As [`DeviceBuffer::write`], from all of another buffer.
+    pub(crate) fn fill_from(&mut self, source: &DeviceBuffer, stream: &Stream) -> Result<(), RunError> {
+        // SAFETY: `copy` finds room for the source, which stays borrowed until the copy has ended.
+        self.copy(source.bytes, stream, |at| unsafe {
+            result::memcpy_dtod_async(at, source.memory.handle, source.bytes, stream.handle)
+        })
+    }
+
     fn copy(
         &self,
         bytes: usize,

@@ -75,6 +75,21 @@ impl Runner {
         inputs.try_for_each(|(id, input)| self.memory[id.0].write(input.bytes(), &self.stream))
     }
 
+    /// A copy on the device of the inputs that were just loaded, for [`Runner::restore`].
+    pub fn save_inputs(&self) -> Result<Vec<DeviceBuffer>, RunError> {
+        let save = |id: &BufferId| {
+            let mut copy = self.device.allocate(self.memory[id.0].span().bytes)?;
+            copy.fill_from(&self.memory[id.0], &self.stream).map(|()| copy)
+        };
+        self.plan.inputs.iter().map(save).collect()
+    }
+
+    /// Loads saved inputs again, which leaves the device as warm as a run just before would.
+    pub fn restore(&mut self, saved: &[DeviceBuffer]) -> Result<(), RunError> {
+        let mut inputs = self.plan.inputs.iter().zip(saved);
+        inputs.try_for_each(|(id, saved)| self.memory[id.0].fill_from(saved, &self.stream))
+    }
+
     /// Makes every launch and waits for the last. The time is the device's own, from first to last.
     pub fn run(&mut self) -> Result<Duration, RunError> {
         self.device.bind()?;

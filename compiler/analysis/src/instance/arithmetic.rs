@@ -168,13 +168,26 @@ impl Builder<'_> {
             BinOp::Mul => {
                 Sym::Complex(products((a, c), BinOp::Sub, (b, d)), products((a, d), BinOp::Add, (b, c)))
             }
-            BinOp::Div => {
-                let norm = products((c, c), BinOp::Add, (d, d));
-                let (re, im) = (products((a, c), BinOp::Add, (b, d)), products((b, c), BinOp::Sub, (a, d)));
-                Sym::Complex(t.binary(op, re, norm), t.binary(op, im, norm))
-            }
+            BinOp::Div => self.complex_quotient([a, b, c, d]),
             _ => Sym::Complex(t.binary(op, a, c), t.binary(op, b, d)),
         }
+    }
+
+    /// Of `a + bi` and `c + di`, by Smith's method, step for step as the interpreter has it.
+    fn complex_quotient(&mut self, [a, b, c, d]: [Term; 4]) -> Sym {
+        let t = &mut self.terms;
+        let [c_size, d_size] = [c, d].map(|part| t.unary(UnOp::Abs, part));
+        let turn = t.binary(BinOp::Lt, c_size, d_size);
+        let [minus_a, minus_c] = [a, c].map(|part| t.unary(UnOp::Neg, part));
+        let [a, b, c, d] =
+            [(b, a), (minus_a, b), (d, c), (minus_c, d)].map(|(turned, plain)| t.select(turn, turned, plain));
+        let ratio = t.binary(BinOp::Div, d, c);
+        let [scale, re, im] =
+            [(c, BinOp::Add, d), (a, BinOp::Add, b), (b, BinOp::Sub, a)].map(|(x, op, y)| {
+                let product = t.binary(BinOp::Mul, y, ratio);
+                t.binary(op, x, product)
+            });
+        Sym::Complex(t.binary(BinOp::Div, re, scale), t.binary(BinOp::Div, im, scale))
     }
 
     /// By squaring, from the exponent's lowest bit up.

@@ -1,4 +1,4 @@
-//! Complex numbers, by the plain formulas, with each step rounded to the type of a part.
+//! Complex numbers, with each step rounded to the type of a part.
 
 use std::ops::{Add, Div, Mul, Sub};
 
@@ -49,10 +49,14 @@ impl Mul for Complex {
 impl Div for Complex {
     type Output = Complex;
 
+    /// By Smith's method, which squares nothing, and so overflows only near where the quotient does.
     fn div(self, Complex { re: c, im: d }: Complex) -> Complex {
         let Complex { re: a, im: b } = self;
-        let norm = c * c + d * d;
-        Complex { re: (a * c + b * d) / norm, im: (b * c - a * d) / norm }
+        // Both are multiplied by -i if that puts the divisor's larger part first.
+        let [a, b, c, d] = if c.abs().to_f64() < d.abs().to_f64() { [b, -a, d, -c] } else { [a, b, c, d] };
+        let ratio = d / c;
+        let scale = c + d * ratio;
+        Complex { re: (a + b * ratio) / scale, im: (b - a * ratio) / scale }
     }
 }
 

@@ -187,3 +187,22 @@ fn a_wrong_network_is_refuted() {
 fn a_comparator_may_face_the_other_way() {
     gives(&load(path("networks/backwards.cn")), "apply", &[], &[ints(0..5)], &[ints([0, 1, 4, 3, 2])]);
 }
+
+#[test]
+fn a_number_in_the_data_may_be_no_value_of_its_enum() {
+    let program = dda_tests::parse(
+        "enum Base { A, C, G, T }
+         compute main<n>(xs: [(Base, i32); n]) -> [i32; n] {
+             [match xs[i].0 { Base::A => xs[i].1, _ => 0 } for i in 0..n]
+         }",
+    );
+    let inputs = |base| [indices([0, base, 1]), ints([5, 6, 7])];
+    gives(&program, "main", &[], &inputs(3), &[ints([5, 0, 0])]);
+    let targets = [Target::Interp, Target::Cpu, Target::Sim, Target::Cuda];
+    for backend in targets.map(dda_tests::on).into_iter().filter_map(backend) {
+        for base in [4, -1, 1 << 32] {
+            let error = run(&program, "main", &[], &backend, &inputs(base)).unwrap_err().to_string();
+            assert!(error.contains("the data holds") && error.contains("Base"), "{error}");
+        }
+    }
+}

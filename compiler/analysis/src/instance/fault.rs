@@ -4,10 +4,13 @@
 //! the first code whose condition holds. A point's fault word is one more leaf of its value, and
 //! travels to whatever reads that value, so an error ends the run only if the output needs its point.
 
+use dda_interp::Layout;
+use dda_lang::hir::Type;
 use dda_scalar::{BinOp, Ty};
 use dda_syntax::{Diagnostic, Span};
 use itertools::Itertools;
 
+use super::value::Sym;
 use super::{Array, Axis, Builder, Result, Sink, Stage, limit};
 use crate::term::Term;
 
@@ -23,6 +26,7 @@ pub(super) struct Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Index { len: usize },
+    NoValue { count: usize },
     DivisionByZero,
     Overflow,
     Bit { width: u32 },
@@ -107,6 +111,10 @@ impl Kind {
             Kind::Index { len } => {
                 ("index-out-of-range", format!("an index is out of range for an array of length {len}"))
             }
+            Kind::NoValue { count } => (
+                "index-out-of-range",
+                format!("the data holds a number outside 0..{count}, the values of this enum"),
+            ),
             Kind::DivisionByZero => ("division-by-zero", "division by zero".into()),
             Kind::Overflow => ("overflow", "an `int` overflows 64 bits".into()),
             Kind::Bit { width } => {
@@ -146,6 +154,23 @@ impl Builder<'_> {
     pub(super) fn require(&mut self, condition: Term, kind: Kind, span: Span) -> Result<()> {
         let fails = self.terms.not(condition);
         self.fault(fails, kind, span)
+    }
+
+    /// Records an error for each number in the caller's data that is no value of its enum.
+    pub(super) fn check_enums(&mut self, data: &Sym, layout: &Layout) -> Result<()> {
+        match (data, layout) {
+            (Sym::Array(_, element), Layout::Array(inner, _)) => self.check_enums(element, inner),
+            (Sym::Tuple(fields), Layout::Tuple(layouts)) => {
+                fields.iter().zip(layouts).try_for_each(|(field, layout)| self.check_enums(field, layout))
+            }
+            (&Sym::Scalar(number), &Layout::Leaf(Type::Enum(id))) => {
+                let (count, span) = (self.program[id].variants.len(), self.program[id].header.span);
+                let end = self.terms.int(count as i64);
+                let is_value = self.terms.between(Term::ZERO, number, end);
+                self.require(is_value, Kind::NoValue { count }, span)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Passes on the error of a fault word.

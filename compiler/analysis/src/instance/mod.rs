@@ -97,9 +97,11 @@ impl Instance {
                     let layout = layout.batched(if *batched { &call.batch } else { &[] });
                     let first = inputs.len();
                     inputs.extend(layout.components());
-                    builder.stored(&layout, &mut |terms, component, part, ty, index| {
+                    let value = builder.stored(&layout, &mut |terms, component, part, ty, index| {
                         terms.load(Source::Input { tensor: first + component, part }, ty, Term::TRUE, index)
-                    })
+                    });
+                    builder.check_enums(&value, &layout)?;
+                    value
                 }
             });
         }

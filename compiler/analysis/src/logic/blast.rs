@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use biodivine_lib_bdd::{Bdd, BddNode, BddPointer, BddVariable};
 use dda_scalar::{BinOp, Ty, UnOp};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::circuit::{Bit, Circuit, ONE, Word, ZERO, constant, resize};
 use crate::term::{Op, Range, Source, Term, Terms};
@@ -20,20 +20,22 @@ pub(super) struct Blaster {
     /// The term in each slot: a variable, or something that could not be expanded.
     unknowns: Vec<Term>,
     words: FxHashMap<Term, Word>,
+    /// The terms that could not be expanded. To find that out is slow, so it is never forgotten.
+    too_hard: FxHashSet<Term>,
     /// The nodes that one operation may make.
     budget: usize,
 }
 
 impl Blaster {
     pub fn new(budget: usize) -> Self {
-        Blaster { unknowns: Vec::new(), words: Default::default(), budget }
+        Blaster { unknowns: Vec::new(), words: Default::default(), too_hard: Default::default(), budget }
     }
 
     pub fn circuit(&self) -> Circuit {
         Circuit { budget: self.budget }
     }
 
-    /// Forgets everything if slots or memory are running short. Words made before must not be used after.
+    /// Forgets its words if slots or memory are running short. Words made before must not be used after.
     pub fn tidy(&mut self) {
         if self.unknowns.len() > SLOTS / 2 || self.words.len() > 1 << 12 {
             self.unknowns.clear();
@@ -49,12 +51,14 @@ impl Blaster {
     /// The bits of a term, right wherever each variable is in its range. What reads data or is too hard
     /// becomes an unknown, so the word can take every value that the term can, and perhaps more.
     pub fn word(&mut self, terms: &Terms, root: Term) -> Option<Word> {
-        let ready = |term| self.words.contains_key(&term) || is_atom(terms, term);
+        let ready =
+            |term| self.words.contains_key(&term) || self.too_hard.contains(&term) || is_atom(terms, term);
         for term in terms.order(&[root], ready) {
             let args: Option<Vec<Word>> =
                 terms.node(term).args.iter().map(|&arg| self.known(terms, arg)).collect();
-            if let Some(word) = expand(&mut self.circuit(), terms, term, &args?) {
-                self.words.insert(term, word);
+            match expand(&mut self.circuit(), terms, term, &args?) {
+                Some(word) => _ = self.words.insert(term, word),
+                None => _ = self.too_hard.insert(term),
             }
         }
         self.known(terms, root)

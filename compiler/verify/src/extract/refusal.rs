@@ -48,7 +48,7 @@ impl Namer<'_> {
     }
 
     pub fn limit(&self, most: usize, things: &str) -> Diagnostic {
-        Diagnostic::new("limit", "this is too large to verify")
+        Diagnostic::new("limit", "this is too large to take as a network")
             .label(self.instance.span, format!("has more than {most} {things}"))
     }
 

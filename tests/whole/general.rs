@@ -4,7 +4,8 @@ use dda::{Options, Scalar, Stage, Target};
 use dda_tests::{agrees, keys, load, on, path, plan, random_choices, report};
 use fastrand::Rng;
 
-const CASES: [(&str, Scalar, &[usize]); 8] = [
+const CASES: [(&str, Scalar, &[usize]); 9] = [
+    ("align", Scalar::U8, &[2, 90]),
     ("paths", Scalar::U8, &[41, 41]),
     ("paths", Scalar::U8, &[2, 35, 35]),
     ("wander", Scalar::U32, &[67]),
@@ -55,4 +56,11 @@ fn a_wavefront_has_no_lane_for_each_of_many_rows() {
         assert!(sweep.steps as u64 * sweep.repeat <= 802 && report.scratch_bytes < 16 << 10, "{report}");
         agrees(&program, "diffuse", &sizes, &[keys(&mut random, Scalar::U32, &[2, 400])], choices);
     }
+}
+
+#[test]
+fn the_states_of_a_cell_take_turns_within_a_wavefront() {
+    let report = report(&load(path("general.dda")), "align", &[("n", 3000)], None, &on(Target::Sim));
+    let sweep = &report.kernels[0];
+    assert!(sweep.steps as u64 * sweep.repeat <= 3 * 6000 && report.scratch_bytes < 1 << 17, "{report}");
 }

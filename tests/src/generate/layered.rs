@@ -129,7 +129,7 @@ pub fn graph(dice: &Dice, name: &str, lens: &[Length], budget: usize) -> Graph {
     for (branch, read) in lanes.iter().enumerate() {
         let dice = &dice.part();
         let back = if !ragged && branch > 0 && dice.one_in(if family == Family::Shifts { 6 } else { 16 }) {
-            dice.pick(&[2, 3, 5])
+            dice.pick(&[2, 3, 5, 8, 9])
         } else {
             1
         };

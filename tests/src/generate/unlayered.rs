@@ -13,6 +13,12 @@ pub fn table(dice: &Dice, lens: &[Length], budget: usize) -> Graph {
         let count = dice.within(1..=(budget / lens[0].count).clamp(2, 150));
         lens.push(Length { count, text: count.to_string() });
     }
+    // A third axis may hold states, each of which requests the one before it in the same cell.
+    let has_states = dice.one_in(if given == 3 { 2 } else { 5 });
+    if has_states && given < 3 {
+        let count = dice.within(2..=3);
+        lens.push(Length { count, text: count.to_string() });
+    }
     let axes = ["u", "v", "w"]
         .iter()
         .zip(&lens)
@@ -49,6 +55,16 @@ pub fn table(dice: &Dice, lens: &[Length], budget: usize) -> Graph {
         graph.requests.push(Request { guards, point });
     }
 
+    let states = if has_states { lens[2].count } else { 1 };
+    let state = has_states.then(|| {
+        let (w, mut point) = (&axes[2], axes.iter().map(Axis::to_string).collect_vec());
+        let (state, back) =
+            if dice.one_in(2) { (format!("({states} - 1 - {w})"), -1) } else { (w.to_string(), 1) };
+        point[2] = format!("({w} - {back})");
+        graph.requests.push(Request { guards: vec![format!("{state} > 0")], point });
+        state
+    });
+
     graph.invariant.extend(region(&u.to_string(), &v.to_string()));
     graph.input = axes[..given].iter().map(Axis::to_string).collect();
     if given == 1 && dice.one_in(2) {
@@ -57,6 +73,9 @@ pub fn table(dice: &Dice, lens: &[Length], budget: usize) -> Graph {
     let depth = lens.get(2).map_or(1, |len| len.count);
     let w = axes.get(2).map_or("0".into(), Axis::to_string);
     graph.clock = format!("({} * {u} + {v})", slant + dice.below(2) as i64);
+    if let Some(state) = state {
+        graph.clock = format!("({states} * {} + {state})", graph.clock);
+    }
     (graph.lane, graph.lanes) =
         (format!("({} * {depth} + {w})", dice.pick(&[u, v])), lens[0].count.max(lens[1].count) * depth);
     let ends = lens.iter().map(|len| (len.count - 1).to_string());

@@ -12,6 +12,9 @@ use crate::term::{Term, Terms};
 /// point of a lane, it is the last choice.
 const MOST_TURNS_PER_POINT: usize = 128;
 
+/// The most values of a coordinate that may be a clock's lowest digit.
+const MOST_STATES: usize = 8;
+
 /// Time as a weighted sum of the coordinates, each counted from its least value.
 pub(super) struct Clock {
     /// The coordinates that the time and the lanes determine. Their weights are those of digits,
@@ -24,12 +27,12 @@ pub(super) struct Clock {
 }
 
 /// The clocks to try, fewest turns first: one coordinate or several leading ones, counting up or down,
-/// and one coordinate with up to two others skewed against it.
+/// one coordinate with up to two others skewed against it, and those [`with_states`].
 pub(super) fn clocks(lens: &[usize]) -> Vec<Clock> {
     let count = lens.len();
     let singles = (0..count).map(|one| (0..count).map(|i| i == one).collect_vec());
     let leading = (2..=count.min(4)).map(|some| (0..count).map(|i| i < some).collect_vec());
-    let mut clocks = Vec::new();
+    let mut clocks = with_states(lens);
     for timed in singles.chain(leading) {
         let skewed = count <= 3 && timed.iter().filter(|&&is_timed| is_timed).count() == 1;
         let options = (0..count).map(|i| match timed[i] {
@@ -50,6 +53,28 @@ pub(super) fn clocks(lens: &[usize]) -> Vec<Clock> {
         (clock.last - clock.first, clock.is_sparse(lens), clock.alternates(), lanes)
     });
     clocks
+}
+
+/// The clocks in which a short coordinate, such as which of three tables a cell is in, orders the points
+/// that would otherwise have one time: `3 * (i + j) - k`.
+fn with_states(lens: &[usize]) -> Vec<Clock> {
+    let count = lens.len();
+    let pairs = (0..count).permutations(2).filter(|_| matches!(count, 3 | 4));
+    let pairs =
+        pairs.filter(|pair| (2..=MOST_STATES).contains(&lens[pair[1]]) && lens[pair[0]] > MOST_STATES);
+    let clocks = pairs.flat_map(|pair| {
+        let states = lens[pair[1]] as i64;
+        let options = (0..count).map(|i| match pair.iter().position(|&timed| timed == i) {
+            Some(0) => vec![states, -states],
+            Some(_) => vec![1, -1],
+            None if count == 3 => vec![0, states, -states],
+            None => vec![0],
+        });
+        let (all, timed) =
+            (options.multi_cartesian_product(), (0..count).map(|i| pair.contains(&i)).collect_vec());
+        all.map(move |weights| Clock::new(timed.clone(), weights, lens))
+    });
+    clocks.collect()
 }
 
 impl Clock {
@@ -102,8 +127,11 @@ impl Clock {
         let valid = terms.and(valid, inside);
 
         // Where the leading digit is too large or too small, there is no such place.
-        let mut values = terms.unflatten(number, &digits);
-        values[0] = terms.binary_with(BinOp::Div, number, digits[1..].iter().product::<usize>() as i64);
+        let order = (0..digits.len()).sorted_by_key(|&i| -weights[i].abs()).collect_vec();
+        let ordered = order.iter().map(|&i| digits[i]).collect_vec();
+        let mut values = terms.unflatten(number, &ordered);
+        values[0] = terms.binary_with(BinOp::Div, number, ordered[1..].iter().product::<usize>() as i64);
+        let values = order.into_iter().zip(values).sorted().map(|(_, value)| value);
         let timed = itertools::izip!(values, weights, digits).map(|(digit, weight, len)| {
             let last = terms.int(len as i64 - 1);
             if weight < 0 { terms.binary(BinOp::Sub, last, digit) } else { digit }

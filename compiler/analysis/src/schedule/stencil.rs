@@ -16,7 +16,7 @@ use crate::term::{Op, Range, Source, StepId, Term, Terms};
 /// The most offsets of one request, how far off they may lie, and how many turns back.
 const MOST_OFFSETS: usize = 32;
 const MOST_REACH: i64 = 16;
-const MOST_HISTORY: i64 = 4;
+const MOST_HISTORY: i64 = 8;
 
 /// The most scalars that a lane carries from turn to turn, and the most axes of space.
 const MOST_CARRIED: usize = 16;

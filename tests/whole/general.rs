@@ -1,10 +1,11 @@
 //! General sweeps: by vectors on a CPU, and with short rows in one launch.
 
-use dda::{Options, Scalar, Stage, Target};
-use dda_tests::{agrees, keys, load, on, path, plan, random_choices, report};
+use dda::{Options, Scalar, Stage, Target, Tensor};
+use dda_tests::{agrees, backend, ints, keys, load, on, path, plan, random_choices, report, run, unchecked};
 use fastrand::Rng;
 
-const CASES: [(&str, Scalar, &[usize]); 9] = [
+const CASES: [(&str, Scalar, &[usize]); 10] = [
+    ("knapsack", Scalar::U8, &[2, 9]),
     ("align", Scalar::U8, &[2, 90]),
     ("paths", Scalar::U8, &[41, 41]),
     ("paths", Scalar::U8, &[2, 35, 35]),
@@ -63,4 +64,33 @@ fn the_states_of_a_cell_take_turns_within_a_wavefront() {
     let report = report(&load(path("general.dda")), "align", &[("n", 3000)], None, &on(Target::Sim));
     let sweep = &report.kernels[0];
     assert!(sweep.steps as u64 * sweep.repeat <= 3 * 6000 && report.scratch_bytes < 1 << 17, "{report}");
+}
+
+#[test]
+fn a_point_does_not_ask_every_guard_to_find_that_it_is_no_input() {
+    let program = load(path("general.dda"));
+    let plan = plan(&program, Some("knapsack"), &[("n", 9)], None, &on(Target::Cpu));
+    assert!(!plan.show(Stage::Instance).unwrap().contains("fold"));
+}
+
+#[test]
+fn subsets_too_many_to_list_are_taken_in_numerical_order() {
+    const N: usize = 22;
+    let gain = Vec::from_iter((0..N * N).map(|place| if place % N == 5 * (place / N) % N { 7 } else { 1 }));
+    let input = [Tensor::from_slice::<i32>(Scalar::I32, vec![N, N], &gain).unwrap()];
+    let result =
+        run(&load(path("general.dda")), "assign", &[], &backend(unchecked(Target::Cpu)).unwrap(), &input);
+    assert_eq!(result.unwrap()[0].as_slice::<i32>(), [7 * N as i32]);
+}
+
+#[test]
+fn the_last_row_of_a_large_table_takes_the_memory_of_a_few() {
+    const N: i32 = 16_400;
+    let program = load(path("general.dda"));
+    let report = report(&program, "last_row", &[("n", N.into())], None, &unchecked(Target::Sim));
+    assert!(report.scratch_bytes < 1 << 20, "{report}");
+    for backend in [Target::Cpu, Target::Cuda].map(unchecked).into_iter().filter_map(backend) {
+        let result = run(&program, "last_row", &[], &backend, &[ints((0..N).map(|_| 5))]).unwrap();
+        assert!(result == [ints(N + 5..2 * N + 5)]);
+    }
 }

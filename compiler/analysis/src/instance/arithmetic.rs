@@ -190,7 +190,6 @@ impl Builder<'_> {
         Sym::Complex(t.binary(BinOp::Div, re, scale), t.binary(BinOp::Div, im, scale))
     }
 
-    /// By squaring, from the exponent's lowest bit up.
     fn power(&mut self, base: &Sym, exponent: Term, ty: &Type, span: Span) -> Result<Sym> {
         let one = self.integer(1, ty, span)?;
         let negative = self.terms.binary_with(BinOp::Lt, exponent, 0);
@@ -203,9 +202,27 @@ impl Builder<'_> {
             self.require(fits, Kind::Overflow, span)?;
             return Ok(Sym::Scalar(self.terms.binary(BinOp::Shl, one.term(), amount)));
         }
+        let result = self.power_of_size(base, exponent, ty, span)?;
+        if !machine_type(ty).is_float() || negative == Term::FALSE {
+            return Ok(result);
+        }
+        let mut reciprocal = self.arithmetic(BinOp::Div, &one, &result, ty, span)?;
+        // A negative power may be subnormal where the positive one overflows.
+        if let Sym::Scalar(plain) = reciprocal {
+            let inverse = self.arithmetic(BinOp::Div, &one, base, ty, span)?;
+            let (tiny, zero) =
+                (self.power_of_size(&inverse, exponent, ty, span)?, self.integer(0, ty, span)?);
+            let is_lost = self.terms.binary(BinOp::Eq, plain, zero.term());
+            reciprocal = self.select(is_lost, &tiny, &reciprocal, span)?;
+        }
+        self.select(negative, &reciprocal, &result, span)
+    }
+
+    /// To the exponent's absolute value: by squaring, from its lowest bit up.
+    fn power_of_size(&mut self, base: &Sym, exponent: Term, ty: &Type, span: Span) -> Result<Sym> {
         let size = self.terms.unary(UnOp::Abs, exponent);
         let mut rest = self.terms.cast(size, Ty::integer(self.terms.ty(size).bits(), false));
-        let (mut result, mut square) = (one.clone(), base.clone());
+        let (mut result, mut square) = (self.integer(1, ty, span)?, base.clone());
         while self.terms.as_constant(rest) != Some(0) {
             let low = self.terms.binary_with(BinOp::And, rest, 1);
             let is_set = self.terms.binary_with(BinOp::Eq, low, 1);
@@ -218,11 +235,7 @@ impl Builder<'_> {
             square =
                 self.under(more, |builder| builder.arithmetic(BinOp::Mul, &square, &square, ty, span))?;
         }
-        if !machine_type(ty).is_float() {
-            return Ok(result);
-        }
-        let reciprocal = self.arithmetic(BinOp::Div, &one, &result, ty, span)?;
-        self.select(negative, &reciprocal, &result, span)
+        Ok(result)
     }
 
     pub(super) fn equal(&mut self, a: &Sym, b: &Sym, span: Span) -> Result<Term> {

@@ -192,12 +192,23 @@ fn magnitude(t: &mut Terms, parts: [Term; 2]) -> Term {
 }
 
 fn close(t: &mut Terms, a: &Sym, b: &Sym, tolerance: Term) -> Term {
-    let [a, b] = [a, b].map(|number| number.map(&mut |part| t.cast(part, Ty::F64)).terms());
-    let gaps: Vec<Term> = a.iter().zip(&b).map(|(&a, &b)| t.binary(BinOp::Sub, a, b)).collect();
+    let (a, b) = (a.terms(), b.terms());
+    let gaps: Vec<Term> = a.iter().zip(&b).map(|(&a, &b)| gap(t, a, b)).collect();
     let distance = match gaps[..] {
         [re, im] => magnitude(t, [re, im]),
         _ => t.unary(UnOp::Abs, gaps[0]),
     };
     let (same, near) = (t.equal(&a, &b), t.binary(BinOp::Le, distance, tolerance));
     t.or(same, near)
+}
+
+/// A difference as an `f64`, of either sign. That of integers is rounded only once it is taken.
+fn gap(t: &mut Terms, a: Term, b: Term) -> Term {
+    let (ends, ty) = match t.ty(a).is_float() {
+        true => ([a, b], Ty::F64),
+        false => ([BinOp::Max, BinOp::Min].map(|op| t.binary(op, a, b)), Ty::U64),
+    };
+    let [a, b] = ends.map(|end| t.cast(end, ty));
+    let gap = t.binary(BinOp::Sub, a, b);
+    t.cast(gap, Ty::F64)
 }

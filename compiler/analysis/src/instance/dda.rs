@@ -15,6 +15,9 @@ use crate::term::{Range, Source, Term};
 /// The most scalars in the value of a point.
 const MOST_LEAVES: usize = 1 << 12;
 
+/// So many guards are simply all asked.
+const FEW_BRANCHES: usize = 8;
+
 /// A stage that gives a value to each point of a DDA. It is read at the batch index, then the coordinates.
 #[derive(Clone)]
 pub struct OnDda {
@@ -227,6 +230,9 @@ impl<'p> Builder<'p> {
         if parts.all(|part| !self.terms.free(part).contains(&branch)) {
             return self.has(on, branches.0);
         }
+        if let Some(has) = self.has_telling_branch(on, branches)? {
+            return Ok(has);
+        }
         let any = self.fold(
             branches,
             Sym::Scalar(Term::FALSE),
@@ -238,6 +244,24 @@ impl<'p> Builder<'p> {
             },
         )?;
         Ok(any.term())
+    }
+
+    /// Whether the point has the first or the last of many branches, if it is proved to have that one or none.
+    fn has_telling_branch(&mut self, on: &On<'p>, (start, end): (Term, Term)) -> Result<Option<Term>> {
+        let branch = self.terms.index_between("b", start, end);
+        if self.terms.range(branch).count() <= FEW_BRANCHES {
+            return Ok(None);
+        }
+        let (has_some, faults) = self.apart(Term::TRUE, |builder| builder.has(on, branch))?;
+        if !self.possible(faults).is_empty() {
+            return Ok(None);
+        }
+        let ends = [start, self.terms.binary_with(BinOp::Sub, end, 1)];
+        Ok(ends.into_iter().find_map(|end| {
+            let has = self.terms.substitute(&[has_some], &[(branch, end)])[0];
+            let lacks = self.terms.not(has);
+            self.prover.never(&self.terms, has_some, lacks).then_some(has)
+        }))
     }
 
     /// The `input` or the `value`, written out.

@@ -16,14 +16,15 @@ const MOST_TURNS_PER_POINT: usize = 128;
 const MOST_STATES: usize = 8;
 
 /// Time as a weighted sum of the coordinates, each counted from its least value.
+#[derive(Clone)]
 pub(super) struct Clock {
     /// The coordinates that the time and the lanes determine. Their weights are those of digits,
     /// or twice that if there is only one.
     pub timed: Vec<bool>,
     pub weights: Vec<i64>,
     /// The least and the greatest sum.
-    pub first: i64,
-    pub last: i64,
+    first: i64,
+    last: i64,
 }
 
 /// The clocks to try, fewest turns first: one coordinate or several leading ones, counting up or down,
@@ -82,6 +83,16 @@ impl Clock {
         let ends = || weights.iter().zip(lens).map(|(weight, &len)| weight * (len as i64 - 1));
         let (first, last) = (ends().map(|end| end.min(0)).sum(), ends().map(|end| end.max(0)).sum());
         Clock { timed, weights, first, last }
+    }
+
+    pub fn turns(&self) -> i64 {
+        self.last - self.first + 1
+    }
+
+    /// The turn of the point at these offsets.
+    pub fn time(&self, terms: &mut Terms, offsets: &[Term]) -> Term {
+        let sum = weighted(terms, offsets, &self.weights);
+        terms.binary_with(BinOp::Sub, sum, self.first)
     }
 
     pub fn is_sparse(&self, lens: &[usize]) -> bool {

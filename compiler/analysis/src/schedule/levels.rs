@@ -146,7 +146,8 @@ impl Scheduler {
             return Err(limit(format!("`{}` is too large to be listed point by point", on.name), on.span)
                 .note("no coordinates or clock were found that order its points, and it may have a cycle")
                 .note(format!(
-                    "it spans {places} places; the limits are 2^24 places, and 2^26 with their branches"
+                    "it spans {places} places, and {} with their branches; the limits are 2^24 and 2^26",
+                    places.saturating_mul(branches.count())
                 )));
         }
         let too_slow = || limit("the loops in a DDA take too long to list its points", on.span);

@@ -25,6 +25,7 @@ mod given;
 mod layers;
 mod levels;
 mod narrowing;
+mod pace;
 mod padding;
 mod print;
 mod rename;

@@ -8,8 +8,8 @@ use dda_scalar::BinOp;
 use itertools::Itertools;
 
 use super::band::LONG_ROW;
-use super::clock::{Clock, clocks, weighted};
 use super::layers::pick;
+use super::pace::offsets;
 use super::stencil::Frame;
 use super::{Class, Points, Request, Result, Run, Schedule, Scheduler, Step, Sweep};
 use crate::instance::{Axis, OnDda, Sink, check_lanes};
@@ -43,46 +43,16 @@ pub(super) struct Turn {
 
 impl Scheduler {
     pub(super) fn sweep(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Result<Option<Store>> {
-        let lens = self.bounding_box(on);
-        let mut clocks = clocks(&lens);
-        if self.can_list(on) {
-            clocks.retain(|clock| !clock.is_sparse(&lens));
-        }
-        let found = clocks.into_iter().find_map(|clock| {
-            self.follows_embedding(on, &clock.weights, &clock.timed).then_some(())?;
-            Some((self.longest_wait(on, &clock)?, clock))
-        });
-        let Some((wait, clock)) = found else { return Ok(None) };
+        let (lens, Some(pace)) = (self.bounding_box(on), self.find_pace(on, wanted)) else { return Ok(None) };
+        let (clock, turns, depth) = (&pace.clock, pace.clock.turns(), pace.depth());
 
         let terms = &mut self.schedule.terms;
         let vars = on.coords.iter().map(|coord| coord.var).collect_vec();
         let least = vars.iter().map(|&var| terms.range(var).min as i64).collect_vec();
-        let offsets = |terms: &mut Terms, coords: &[Term]| {
-            coords
-                .iter()
-                .zip(&least)
-                .map(|(&coord, &least)| terms.binary_with(BinOp::Sub, coord, least))
-                .collect_vec()
-        };
-        let time = |terms: &mut Terms, coords: &[Term]| {
-            let offsets = offsets(terms, coords);
-            let sum = weighted(terms, &offsets, &clock.weights);
-            terms.binary_with(BinOp::Sub, sum, clock.first)
-        };
-        let turns = clock.last - clock.first + 1;
-        let earliest_wanted = wanted.iter().map(|coords| {
-            let time = time(terms, coords);
-            terms.range(time).min.clamp(0, turns.into()) as i64
-        });
-        let kept = turns - earliest_wanted.min().unwrap_or(turns);
-        let depth = kept.max(wait + 1).min(turns);
-
-        let own_time = time(terms, &vars);
-        let place = [
-            vec![terms.binary_with(BinOp::Rem, own_time, depth)],
-            pick(&clock.timed, false, &offsets(terms, &vars)),
-        ]
-        .concat();
+        let own = offsets(terms, on, &vars);
+        let own_time = clock.time(terms, &own);
+        let place =
+            [vec![terms.binary_with(BinOp::Rem, own_time, depth)], pick(&clock.timed, false, &own)].concat();
         let shape = [vec![depth as usize], pick(&clock.timed, false, &lens)].concat();
         let lanes = pick(&clock.timed, false, &vars).into_iter().zip(&shape[1..]).map(|(var, &len)| {
             let name = terms.name(var).to_owned();
@@ -114,11 +84,19 @@ impl Scheduler {
         let store = self.add_sweep(on, plain)?;
 
         let (step, skew) = (store.step, clock.skew(on.batch.len(), &lens));
-        let (weights, timed, kept) = (&clock.weights, &clock.timed, kept as u64);
-        let frame = Frame { step, axes: &axes, turn, kept, coords: &coords, valid, weights, timed, skew };
-        let stencil = match clock.alternates() {
-            true => Err("its wavefront is so steep that a lane has a point only at every other turn"),
-            false => self.stencil(on, frame),
+        let (weights, timed) = (&clock.weights, &clock.timed);
+        let stencil = match pace.kept {
+            _ if clock.alternates() => {
+                Err("its wavefront is so steep that a lane has a point only at every other turn")
+            }
+            None => Err("each lane keeps only its last point, where tiles would store too many turns"),
+            Some(kept) => {
+                let kept = kept as u64;
+                self.stencil(
+                    on,
+                    Frame { step, axes: &axes, turn, kept, coords: &coords, valid, weights, timed, skew },
+                )
+            }
         };
         match stencil {
             Ok(stencil) => {
@@ -146,24 +124,6 @@ impl Scheduler {
             self.forget_copies(first);
         }
         store
-    }
-
-    /// The most turns between a point and one that it requests, if every request is proved to be earlier.
-    fn longest_wait(&mut self, on: &OnDda, clock: &Clock) -> Option<i64> {
-        let terms = &mut self.schedule.terms;
-        let gaps = on
-            .coords
-            .iter()
-            .zip(&on.target)
-            .map(|(coord, &target)| terms.binary(BinOp::Sub, coord.var, target))
-            .collect_vec();
-        let wait = weighted(terms, &gaps, &clock.weights);
-        let (care, too_soon) = (terms.and(on.exists, on.guard), terms.binary_with(BinOp::Lt, wait, 1));
-        if !self.prover.never(terms, care, too_soon) {
-            return None;
-        }
-        let waits = self.prover.values(terms, care, &[wait], 16);
-        Some(waits.map_or(clock.last - clock.first, |waits| waits.last().map_or(0, |longest| longest[0])))
     }
 
     pub(super) fn add_sweep(&mut self, on: &OnDda, turn: Turn) -> Result<Store> {

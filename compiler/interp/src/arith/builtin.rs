@@ -36,9 +36,14 @@ pub fn builtin(builtin: Builtin, args: &[Value]) -> Result<Value, Trap> {
         (Len, [array]) => Value::Int(array.parts().len() as i64),
         (Close, [a, b, tolerance]) => {
             let (tolerance, _) = rectangular(Number::of(tolerance));
-            let close = |a, b| {
-                let (a, b) = (rectangular(a), rectangular(b));
-                a == b || magnitude(a.0 - b.0, a.1 - b.1) <= tolerance
+            let close = |a, b| match (a, b) {
+                (Number::Integer(a), Number::Integer(b)) => {
+                    a.value == b.value || a.value.abs_diff(b.value) as f64 <= tolerance
+                }
+                (a, b) => {
+                    let (a, b) = (rectangular(a), rectangular(b));
+                    a == b || magnitude(a.0 - b.0, a.1 - b.1) <= tolerance
+                }
             };
             all_pairs(a, b, &close)?.into()
         }

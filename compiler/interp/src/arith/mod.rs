@@ -149,7 +149,7 @@ pub fn binary(op: BinaryOp, left: &Value, right: &Value) -> Result<Value, Trap> 
             None => field(op, a, b).into(),
         },
         (Number::Complex(a), Number::Complex(b)) => field(op, a, b).into(),
-        (Number::Float(base), Number::Integer(n)) => power(base, base.with(1.0), n.value).into(),
+        (Number::Float(base), Number::Integer(n)) => real_power(base, n.value).into(),
         (Number::Complex(base), Number::Integer(n)) => {
             power(base, Complex { re: base.re.with(1.0), im: base.im.with(0.0) }, n.value).into()
         }
@@ -223,6 +223,15 @@ fn field<T: Field>(op: BinaryOp, a: T, b: T) -> T {
         BinaryOp::Mul => a * b,
         BinaryOp::Div => a / b,
         _ => unreachable!("the checker keeps {op:?} to integers"),
+    }
+}
+
+/// A negative power may be subnormal where the positive one overflows.
+fn real_power(base: Float, exponent: i128) -> Float {
+    let one = base.with(1.0);
+    match power(base, one, exponent) {
+        lost if exponent < 0 && lost.to_f64() == 0.0 => power(one / base, one, -exponent),
+        result => result,
     }
 }
 

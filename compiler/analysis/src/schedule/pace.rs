@@ -1,7 +1,7 @@
 //! Chooses a sweep's clock, and how many of its turns to store.
 
-use dda_scalar::BinOp;
-use itertools::Itertools;
+use dda_scalar::{BinOp, Ty};
+use itertools::{Itertools, izip};
 
 use super::Scheduler;
 use super::clock::{Clock, clocks, weighted};
@@ -72,11 +72,15 @@ impl Scheduler {
     /// Nothing overwrites such a point, since a lane writes only at turns where it has one.
     fn is_last_in_lane(&mut self, on: &OnDda, point: &[Term], clock: &Clock) -> bool {
         let (terms, vars) = (&mut self.schedule.terms, on.coords.iter().map(|coord| coord.var).collect_vec());
-        let lane = pick(&clock.timed, false, &vars).into_iter().zip(pick(&clock.timed, false, point));
-        let exists = terms.substitute(&[on.exists], &lane.collect_vec())[0];
-        let weights = pick(&clock.timed, true, &clock.weights);
-        let [own, other] = [point, &vars].map(|at| weighted(terms, &pick(&clock.timed, true, at), &weights));
-        let is_later = terms.binary(BinOp::Lt, own, other);
+        // The point may be in terms of the DDA's own variables, so the other one has new ones.
+        let of_other = |(&var, &own, &is_timed)| match is_timed {
+            true => terms.variable("other", Ty::I64, terms.range(var)),
+            false => own,
+        };
+        let other = izip!(&vars, point, &clock.timed).map(of_other).collect_vec();
+        let exists = terms.substitute(&[on.exists], &vars.into_iter().zip(other.clone()).collect_vec())[0];
+        let [own_time, other_time] = [point, &other].map(|at| weighted(terms, at, &clock.weights));
+        let is_later = terms.binary(BinOp::Lt, own_time, other_time);
         self.prover.never(terms, exists, is_later)
     }
 

@@ -256,12 +256,14 @@ impl<'p> Builder<'p> {
         if !self.possible(faults).is_empty() {
             return Ok(None);
         }
-        let ends = [start, self.terms.binary_with(BinOp::Sub, end, 1)];
-        Ok(ends.into_iter().find_map(|end| {
-            let has = self.terms.substitute(&[has_some], &[(branch, end)])[0];
+        for telling in [start, self.terms.binary_with(BinOp::Sub, end, 1)] {
+            let (has, _) = self.apart(Term::TRUE, |builder| builder.has(on, telling))?;
             let lacks = self.terms.not(has);
-            self.prover.never(&self.terms, has_some, lacks).then_some(has)
-        }))
+            if self.prover.never(&self.terms, has_some, lacks) {
+                return Ok(Some(has));
+            }
+        }
+        Ok(None)
     }
 
     /// The `input` or the `value`, written out.

@@ -4,11 +4,14 @@ use rustc_hash::FxHashMap;
 
 use super::{Fold, Op, Source, Term, Terms};
 
+const PAGE: usize = 1 << 9;
+
 /// Evaluates the same terms again and again, for different values of their variables.
 pub struct Evaluator<'a> {
     terms: &'a Terms,
     order: Vec<Term>,
-    values: Vec<u64>,
+    /// By term, in pages that stay empty until written: the plan checker has an evaluator for each step.
+    values: Vec<Vec<u64>>,
     loops: FxHashMap<Term, (Vec<Term>, Vec<u64>)>,
     /// The operations that loops may still spend.
     fuel: u64,
@@ -22,14 +25,18 @@ impl<'a> Evaluator<'a> {
         Evaluator {
             terms,
             order,
-            values: vec![0; terms.count()],
+            values: vec![Vec::new(); terms.count().div_ceil(PAGE)],
             loops: Default::default(),
             fuel: Self::FUEL,
         }
     }
 
     pub fn set(&mut self, variable: Term, value: i64) {
-        self.values[variable.0 as usize] = value as u64;
+        let page = &mut self.values[variable.0 as usize / PAGE];
+        if page.is_empty() {
+            *page = vec![0; PAGE];
+        }
+        page[variable.0 as usize % PAGE] = value as u64;
     }
 
     /// Computes the roots. `None` if they read data, or their loops have run for too long.
@@ -39,7 +46,7 @@ impl<'a> Evaluator<'a> {
 
     /// The bits of a root, after [`Evaluator::run`].
     pub fn bits(&self, term: Term) -> u64 {
-        self.values[term.0 as usize]
+        self.values[term.0 as usize / PAGE].get(term.0 as usize % PAGE).copied().unwrap_or(0)
     }
 
     pub fn int(&self, term: Term) -> i64 {
@@ -49,7 +56,7 @@ impl<'a> Evaluator<'a> {
     fn compute(&mut self, term: Term) -> Option<()> {
         let node = self.terms.node(term);
         let arg = |i: usize| self.bits(node.args[i]);
-        self.values[term.0 as usize] = match node.op {
+        let bits = match node.op {
             Op::Const(bits) => bits,
             Op::Unary(op) => dda_scalar::unary(op, self.terms.ty(node.args[0]), arg(0)),
             Op::Binary(op) => dda_scalar::binary(op, self.terms.ty(node.args[0]), arg(0), arg(1)),
@@ -60,6 +67,7 @@ impl<'a> Evaluator<'a> {
             Op::Fold => return self.repeat(term),
             Op::Var(_) | Op::Load(_) | Op::Lane(..) | Op::Recv(_) => return None,
         };
+        self.set(term, bits as i64);
         Some(())
     }
 

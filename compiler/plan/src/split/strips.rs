@@ -86,7 +86,8 @@ fn strips(schedule: &Schedule, options: &Options, cpu: CpuModel, step: &Step, st
     let data = all.iter().filter(|&&term| terms.reads_data(term)).chain(&line.values);
     let widest = data.map(|&term| terms.ty(term).bytes()).max().unwrap_or(1);
     let most = match line.irregular {
-        _ if all.iter().any(|&term| terms.node(term).op == Op::Fold) => 1,
+        // Vectors take the margins too, where there may be a loop that folds away between them.
+        _ if terms.subterms(&straight.values).iter().any(|&term| terms.node(term).op == Op::Fold) => 1,
         0 => usize::MAX,
         _ => INDEXED_WIDTH,
     };

@@ -63,7 +63,9 @@ impl Pipeline {
             (array.len() > 0).then(|| (array.at(&vec!["0".into(); array.shape.len()]), array.ty.clone())),
         );
         let whole = &array.name;
-        let value = match dice.weighted(&[6, 3 * batch.len().min(1), 2 * alike, alike]) {
+        // The interpreter visits the side array at each call, and has only so much work to spend.
+        let by_rows = batch.first().is_some_and(|rows| rows * side.as_ref().map_or(0, Array::len) <= 1 << 22);
+        let value = match dice.weighted(&[6, 3 * usize::from(by_rows), 2 * alike, alike]) {
             0 => call(whole),
             1 => format!("[{} for row in 0..{}]", call(&format!("{whole}[row]")), batch[0]),
             2 => {

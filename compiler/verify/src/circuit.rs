@@ -21,12 +21,16 @@ pub struct Circuit {
     /// The operands of each: different from each other, and not constants.
     pub(crate) comparators: Vec<[Signal; 2]>,
     pub(crate) outputs: Vec<Signal>,
-    known: FxHashMap<[Signal; 2], usize>,
+    /// For each signal, the first comparator whose newer operand it is. A network needs no more, and so never
+    /// pays for the cache misses of the map that holds the `others`.
+    first: Vec<Option<u32>>,
+    others: FxHashMap<[Signal; 2], usize>,
 }
 
 impl Circuit {
     pub(crate) fn new(keys: usize) -> Circuit {
-        Circuit { keys, comparators: Vec::new(), outputs: Vec::new(), known: FxHashMap::default() }
+        let (first, others) = (vec![None; key(keys)], FxHashMap::default());
+        Circuit { keys, comparators: Vec::new(), outputs: Vec::new(), first, others }
     }
 
     pub fn keys(&self) -> usize {
@@ -54,10 +58,15 @@ impl Circuit {
             [TOP, other] => [other, TOP],
             _ if a == b => [a, a],
             operands => {
-                let comparator = *self.known.entry(operands).or_insert_with(|| {
+                let new = self.size();
+                let comparator = match *self.first[operands[1]].get_or_insert(new as u32) as usize {
+                    first if first == new || self.comparators[first] == operands => first,
+                    _ => *self.others.entry(operands).or_insert(new),
+                };
+                if comparator == new {
                     self.comparators.push(operands);
-                    self.comparators.len() - 1
-                });
+                    self.first.extend([None; 2]);
+                }
                 self.results(comparator)
             }
         }

@@ -113,6 +113,11 @@ impl Term {
     pub const TRUE: Term = Term(1);
     /// The `i64` 0.
     pub const ZERO: Term = Term(2);
+
+    /// Its place among the [`Terms::count`] that have been made.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
 }
 
 impl Default for Terms {
@@ -233,6 +238,10 @@ impl Terms {
     pub fn depending_on(&self, roots: &[Term], variables: &[Term]) -> Vec<Term> {
         let depends = |term| self.free(term).iter().any(|var| variables.contains(var));
         post_order(roots, |term| depends(term).then(|| self.node(term).args.clone()))
+    }
+
+    pub fn has_loop(&self, roots: &[Term]) -> bool {
+        self.subterms(roots).into_iter().any(|term| self.node(term).op == Op::Fold)
     }
 
     /// Roughly the instructions that `roots` compile to.

@@ -19,8 +19,8 @@ const REACH: usize = 4;
 
 /// The key that a tree of type `ty` always equals. Adds what was done to `work`.
 pub fn settle(tree: &Value, ty: Ty, circuit: &mut Circuit, work: &mut usize) -> Option<Key> {
-    let mirrored = tree.keys().next()?.mirrored;
-    let mut basis = tree.keys().map(|key| key.signal).sorted().dedup().collect_vec();
+    let mirrored = tree.keys().next()?.mirrored();
+    let mut basis = tree.keys().map(|key| key.signal()).sorted().dedup().collect_vec();
     let has_ends = tree.parts().any(|part| match part {
         Value::Choice(choice) => matches!(choice.test, Test::Less(a, b) if a.min(b) <= TOP),
         _ => matches!(part, Value::Const(_)),
@@ -31,7 +31,7 @@ pub fn settle(tree: &Value, ty: Ty, circuit: &mut Circuit, work: &mut usize) -> 
         }
         let trial = Trial { circuit, basis: &basis, ty, mirrored };
         if let Some(table) = trial.truth_table(tree, has_ends, work) {
-            return Some(Key { signal: build(circuit, &basis, &table), mirrored });
+            return Some(Key::new(build(circuit, &basis, &table), mirrored));
         }
         // The tree may rely on how its newest key follows from older ones.
         let (comparator, _) = circuit.source(basis.pop()?)?;

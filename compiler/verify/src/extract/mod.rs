@@ -4,12 +4,13 @@
 //! picks keys becomes comparators if it is a function of `min` and `max` (see [`lattice`]). Anything else
 //! that is done to a key makes an opaque value, and an output that needs one is refused.
 
+mod digest;
+mod elements;
 mod lattice;
+mod memo;
 mod operation;
 mod refusal;
 mod value;
-
-use std::rc::Rc;
 
 use dda_abi::Tensor;
 use dda_analysis::Instance;
@@ -20,24 +21,32 @@ use dda_scalar::{BinOp, Ty, UnOp};
 use dda_syntax::Diagnostic;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::Circuit;
 use crate::circuit::key;
+use digest::{Binary, Digest, digests};
+use elements::{Elements, State};
+use memo::Memo;
 use operation::{decides, opaque, unary};
 use refusal::Namer;
 use value::{Index, Key, Place, Reason, Test, Value};
 
-type Result<T> = std::result::Result<T, Diagnostic>;
+/// The error is boxed to keep a result as small as a [`Value`].
+type Result<T> = std::result::Result<T, Box<Diagnostic>>;
+
+/// What an element or a turn hands on.
+type Leaves = SmallVec<[Value; 4]>;
 
 /// The most keys in a circuit.
 pub const MAX_KEYS: usize = 1 << 14;
-/// The most elements in all stages, where a DDA has one for each place in the box round its coordinates.
+/// The most elements in all stages.
 const MAX_POINTS: usize = 1 << 22;
 /// The most of them that wait for each other.
 const MAX_DEPTH: usize = 1 << 15;
-/// The most operations.
+/// The most operations, and the most comparators that they make.
 const MAX_WORK: usize = 1 << 27;
+const MAX_COMPARATORS: usize = 1 << 22;
 
 /// A circuit, and where its comparators came from.
 pub struct Extracted<'i> {
@@ -63,28 +72,28 @@ pub fn extract<'i>(
     program: &'i Program,
     instance: &'i Instance,
     fixed: &'i [Option<Tensor>],
-) -> Result<Extracted<'i>> {
-    let namer = Namer { program, instance };
+) -> std::result::Result<Extracted<'i>, Diagnostic> {
+    run(Namer { program, instance }, fixed).map_err(|error| *error)
+}
+
+fn run<'i>(namer: Namer<'i>, fixed: &'i [Option<Tensor>]) -> Result<Extracted<'i>> {
+    let instance = namer.instance;
     let open = instance.inputs.iter().zip(fixed).filter(|(_, fixed)| fixed.is_none());
     let keys: usize = open.map(|((_, shape), _)| shape.iter().product::<usize>()).sum();
     if keys > MAX_KEYS {
         return Err(namer.limit(MAX_KEYS, "keys"));
     }
-    let elements = instance.stages.iter().map(|stage| {
-        let (axes, coords, _) = parts(stage);
-        let lens = coords.iter().map(|coord| instance.terms.range(coord.var).count());
-        lens.chain(axes.iter().map(|axis| axis.len)).fold(1, usize::saturating_mul)
-    });
-    if elements.fold(0, usize::saturating_add) > MAX_POINTS {
-        return Err(namer.limit(MAX_POINTS, "points"));
-    }
+    let elements = Elements::new(instance, MAX_POINTS).ok_or_else(|| namer.limit(MAX_POINTS, "points"))?;
+    let roots = instance.stages.iter().flat_map(|stage| parts(stage).2).copied().collect_vec();
     let mut extractor = Extractor {
         instance,
         namer,
         fixed,
         circuit: Circuit::new(keys),
         places: Vec::new(),
-        elements: FxHashMap::default(),
+        elements,
+        digests: digests(&instance.terms, &roots),
+        memo: Memo::new(&instance.terms, &roots),
         depth: 0,
         work: 0,
     };
@@ -129,8 +138,9 @@ struct Extractor<'i> {
     circuit: Circuit,
     /// Where each comparator was made.
     places: Vec<Place>,
-    /// The leaves of each element; `None` while it is being evaluated.
-    elements: FxHashMap<Place, Option<Rc<[Value]>>>,
+    elements: Elements,
+    digests: Vec<Digest>,
+    memo: Memo,
     depth: usize,
     work: usize,
 }
@@ -138,64 +148,98 @@ struct Extractor<'i> {
 /// The evaluation of one element, or of one turn of a loop in it.
 struct Frame<'a> {
     place: &'a Place,
-    values: FxHashMap<Term, Value>,
-    loops: FxHashMap<Term, Vec<Value>>,
-}
-
-impl<'a> Frame<'a> {
-    fn new(place: &'a Place, variables: impl Iterator<Item = (Term, Value)>) -> Self {
-        let mut values = FxHashMap::with_capacity_and_hasher(100, Default::default());
-        values.extend(variables);
-        Frame { place, values, loops: FxHashMap::default() }
-    }
+    loops: FxHashMap<Term, Leaves>,
 }
 
 impl Extractor<'_> {
+    /// An index that is out of range raises an error elsewhere, and so may give anything here.
     fn element(&mut self, place: &Place, leaf: usize) -> Result<Value> {
-        match self.elements.get(place) {
-            Some(Some(leaves)) => return Ok(leaves[leaf].clone()),
-            Some(None) => return Err(self.namer.cycle(place)),
-            None if self.depth == MAX_DEPTH => return Err(self.namer.limit(MAX_DEPTH, "points on a path")),
-            None => self.elements.insert(place.clone(), None),
-        };
+        let Some(number) = self.elements.number(place) else { return Ok(Value::Const(0)) };
+        match self.elements.state(number) {
+            State::Known(leaves) => return Ok(leaves[leaf].clone()),
+            State::Open => return Err(self.namer.cycle(place)),
+            State::Unseen if self.depth == MAX_DEPTH => {
+                return Err(self.namer.limit(MAX_DEPTH, "points on a path"));
+            }
+            State::Unseen => self.elements.open(number),
+        }
         let (axes, coords, leaves) = parts(&self.instance.stages[place.stage]);
         let variables = axes.iter().map(|axis| axis.var).chain(coords.iter().map(|coord| coord.var));
-        let mut frame = Frame::new(place, variables.zip(place.index.iter().map(|&i| Value::Const(i as u64))));
+        let variables = variables.zip(place.index.iter().map(|&i| Value::Const(i as u64)));
         self.depth += 1;
-        let leaves: Rc<[Value]> = self.stored(&mut frame, leaves)?.into();
+        let leaves = self.in_frame(place, variables, leaves)?;
         self.depth -= 1;
-        self.elements.insert(place.clone(), Some(leaves.clone()));
-        Ok(leaves[leaf].clone())
+        let value = leaves[leaf].clone();
+        self.elements.store(number, leaves);
+        Ok(value)
+    }
+
+    fn in_frame(
+        &mut self,
+        place: &Place,
+        variables: impl Iterator<Item = (Term, Value)>,
+        terms: &[Term],
+    ) -> Result<Leaves> {
+        if self.circuit.size() > MAX_COMPARATORS {
+            return Err(self.namer.limit(MAX_COMPARATORS, "comparators"));
+        }
+        self.memo.open(variables);
+        let values = self.stored(&mut Frame { place, loops: FxHashMap::default() }, terms)?;
+        self.memo.close();
+        Ok(values)
     }
 
     /// Evaluates what an element or a turn hands on. A choice of keys that is not settled by now never is.
-    fn stored(&mut self, frame: &mut Frame, terms: &[Term]) -> Result<Vec<Value>> {
-        let store = |&term: &Term| {
+    fn stored(&mut self, frame: &mut Frame, terms: &[Term]) -> Result<Leaves> {
+        let mut values = Leaves::new();
+        for &term in terms {
             let value = self.eval(frame, term)?;
-            if value.size() == 1 || value.keys().next().is_none() {
-                return Ok(value);
-            }
-            Ok(Value::Opaque(refusal::obstacle(&value, self.instance.terms.ty(term), frame.place)))
-        };
-        terms.iter().map(store).collect()
+            values.push(match value.size() == 1 || value.keys().next().is_none() {
+                true => value,
+                false => Value::Opaque(refusal::obstacle(&value, self.instance.terms.ty(term), frame.place)),
+            });
+        }
+        Ok(values)
     }
 
+    #[inline(always)]
     fn eval(&mut self, frame: &mut Frame, term: Term) -> Result<Value> {
-        if let Some(bits) = self.instance.terms.as_constant(term) {
-            return Ok(Value::Const(bits));
-        }
-        if let Some(value) = frame.values.get(&term) {
+        if let Some(value) = self.memo.get(term) {
             return Ok(value.clone());
         }
         self.spend(1)?;
-        let value = stacker::maybe_grow(1 << 20, 16 << 20, || self.compute(frame, term))?;
-        frame.values.insert(term, value.clone());
+        let Digest { binary, is_shared } = self.digests[term.index()];
+        let value = stacker::maybe_grow(1 << 20, 16 << 20, || match binary {
+            Some(binary) => self.combine(frame, binary),
+            None => self.compute(frame, term),
+        })?;
+        if is_shared {
+            self.memo.set(term, value.clone());
+        }
         Ok(value)
     }
 
     fn spend(&mut self, work: usize) -> Result<()> {
         self.work = self.work.saturating_add(work);
         if self.work > MAX_WORK { Err(self.namer.limit(MAX_WORK, "operations")) } else { Ok(()) }
+    }
+
+    fn combine(
+        &mut self,
+        frame: &mut Frame,
+        Binary { op, ty, operands, is_swapped }: Binary,
+    ) -> Result<Value> {
+        let first = self.eval(frame, operands[0])?;
+        if matches!(first, Value::Const(bits) if decides(op, ty, bits)) {
+            return Ok(first);
+        }
+        let both = match (first, self.eval(frame, operands[1])?) {
+            (Value::Const(a), Value::Const(b)) => return Ok(Value::Const(dda_scalar::binary(op, ty, a, b))),
+            (first, second) if is_swapped => [second, first],
+            (first, second) => [first, second],
+        };
+        let place = frame.place;
+        self.lift(op.result(ty), &both, place, &mut |this, x| Ok(this.binary(op, ty, &x[0], &x[1], place)))
     }
 
     fn compute(&mut self, frame: &mut Frame, term: Term) -> Result<Value> {
@@ -213,20 +257,6 @@ impl Extractor<'_> {
                     let masked = this.binary(BinOp::And, operand_ty, &a[0], &Value::Const(mask), place);
                     let count = unary(UnOp::Popcount, operand_ty, &masked, place);
                     Ok(this.binary(BinOp::And, operand_ty, &count, &Value::Const(1), place))
-                })
-            }
-            Op::Binary(op) => {
-                // What reads no data goes first, so that points are not demanded for nothing.
-                let cheap = args[usize::from(terms.reads_data(args[0]))];
-                if matches!(op, BinOp::And | BinOp::Or)
-                    && let Value::Const(bits) = self.eval(frame, cheap)?
-                    && decides(op, operand_ty, bits)
-                {
-                    return Ok(Value::Const(bits));
-                }
-                let both = [self.eval(frame, args[0])?, self.eval(frame, args[1])?];
-                self.lift(node.ty, &both, place, &mut |this, x| {
-                    Ok(this.binary(op, operand_ty, &x[0], &x[1], place))
                 })
             }
             Op::Select => {
@@ -255,6 +285,7 @@ impl Extractor<'_> {
                 Ok(frame.loops[&args[0]][which].clone())
             }
             Op::Const(_) | Op::Var(_) | Op::Fold => unreachable!("these are known, or have no value"),
+            Op::Binary(_) => unreachable!("it has a digest"),
             Op::Lane(..) => unreachable!("only a schedule has lanes"),
         }
     }
@@ -285,19 +316,15 @@ impl Extractor<'_> {
         })
     }
 
-    /// An index that is out of range raises an error elsewhere, and so may give anything here.
     fn fetch(&mut self, source: Source, index: Index) -> Result<Value> {
-        let flatten = |lens: &mut dyn Iterator<Item = usize>| {
-            lens.zip(&index)
-                .try_fold(0, |flat, (len, &i)| ((i as usize) < len).then(|| flat * len + i as usize))
-        };
         match source {
             Source::Table(id) => Ok(Value::Const(self.instance.terms.table(id).get(index[0] as u64))),
             Source::Input { tensor, part } => {
                 let (scalar, shape) = &self.instance.inputs[tensor];
-                Ok(match (flatten(&mut shape.iter().copied()), &self.fixed[tensor]) {
+                let within = |flat, (&len, &i)| ((i as usize) < len).then(|| flat * len + i as usize);
+                Ok(match (shape.iter().zip(&index).try_fold(0, within), &self.fixed[tensor]) {
                     (None, _) => Value::Const(0),
-                    (Some(flat), None) => Value::Key(Key { signal: key(flat), mirrored: false }),
+                    (Some(flat), None) => Value::Key(Key::new(key(flat), false)),
                     (Some(flat), Some(tensor)) => {
                         let size = scalar.complex_part().unwrap_or(*scalar).bytes();
                         let bytes = &tensor.bytes()[flat * scalar.bytes() + part * size..][..size];
@@ -305,33 +332,28 @@ impl Extractor<'_> {
                     }
                 })
             }
-            Source::Stage { stage, leaf } => {
-                let (axes, ..) = parts(&self.instance.stages[stage]);
-                match flatten(&mut axes.iter().map(|axis| axis.len)) {
-                    Some(_) => self.element(&Place { stage, index }, leaf),
-                    None => Ok(Value::Const(0)),
-                }
-            }
+            Source::Stage { stage, leaf } => self.element(&Place { stage, index }, leaf),
             Source::Step { .. } => unreachable!("only a schedule has steps"),
         }
     }
 
     /// The values that a loop carries to its end.
-    fn repeat(&mut self, frame: &mut Frame, whole: Term) -> Result<Vec<Value>> {
+    fn repeat(&mut self, frame: &mut Frame, whole: Term) -> Result<Leaves> {
         let terms = &self.instance.terms;
         let fold = Fold::of(&terms.node(whole).args);
         let (Value::Const(start), Value::Const(end)) =
             (self.eval(frame, fold.start)?, self.eval(frame, fold.end)?)
         else {
-            return Ok(vec![opaque(Reason::Loop, frame.place); fold.first.len()]);
+            return Ok(smallvec![opaque(Reason::Loop, frame.place); fold.first.len()]);
         };
         let turns = start as i64..end as i64;
         self.spend(turns.size_hint().0)?;
         let mut carried = self.stored(frame, fold.first)?;
+        let outer = terms.free(whole).iter().filter_map(|&var| Some((var, self.memo.get(var)?.clone())));
+        let outer = outer.collect_vec();
         for index in turns {
-            let outer = terms.free(whole).iter().map(|variable| (*variable, frame.values[variable].clone()));
             let own = fold.bound.iter().copied().zip([Value::Const(index as u64)].into_iter().chain(carried));
-            carried = self.stored(&mut Frame::new(frame.place, outer.chain(own)), fold.next)?;
+            carried = self.in_frame(frame.place, outer.iter().cloned().chain(own), fold.next)?;
         }
         Ok(carried)
     }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use dda_scalar::{BinOp, Ty, UnOp};
+use smallvec::SmallVec;
 
 use super::lattice::settle;
 use super::value::{Key, MOST_LEAVES, Obstacle, Place, Reason, Test, Value};
@@ -11,6 +12,9 @@ use super::{Extractor, Result};
 /// The most leaves in a tree of numbers that are not keys. A payload that travels with a key soon has more,
 /// and is then given up, so that it cannot crowd out the key.
 const MOST_NUMBERS: usize = 16;
+
+/// To make a tree of choices and try to settle it takes as long as so many operations, and more for its leaves.
+const WORK_OF_A_CHOICE: usize = 16;
 
 /// An operation on values, none of them a choice.
 pub type Operation<'f, 'i> = dyn FnMut(&mut Extractor<'i>, &[Value]) -> Result<Value> + 'f;
@@ -32,7 +36,7 @@ impl<'i> Extractor<'i> {
         if value.size() == 1 {
             return Ok(value);
         }
-        self.work += value.size().min(MOST_LEAVES);
+        self.work += WORK_OF_A_CHOICE + value.size().min(MOST_LEAVES);
         let is_numbers = || ty != Ty::Bool && value.keys().next().is_none();
         if value.size() > MOST_LEAVES || (value.size() > MOST_NUMBERS && is_numbers()) {
             return Ok(opaque(Reason::Intricate, place));
@@ -59,8 +63,8 @@ impl<'i> Extractor<'i> {
             (&Test::Less(a, b), &Test::Less(c, d)) if (a, b) == (d, c) && *held => Some(false),
             _ => None,
         });
+        let mut operands: SmallVec<[Value; 4]> = operands.iter().cloned().collect();
         let mut arm = |holds: bool| {
-            let mut operands = operands.to_vec();
             operands[index] = choice.arms[usize::from(holds)].clone();
             path.push((choice.test.clone(), holds));
             let value = self.split(&operands, path, operation);
@@ -81,12 +85,12 @@ impl<'i> Extractor<'i> {
                 return Value::Const(bits);
             }
             (Value::Key(key), Value::Key(_) | Value::Const(_)) | (Value::Const(_), Value::Key(key)) => {
-                key.mirrored
+                key.mirrored()
             }
             (Value::Opaque(_), _) => return a.clone(),
             _ => return b.clone(),
         };
-        let key = |signal| Key { signal, mirrored };
+        let key = |signal| Key::new(signal, mirrored);
         let signals = a.signal(ty, mirrored).and_then(|a| Ok((a, b.signal(ty, mirrored)?)));
         let value = match op {
             BinOp::Eq | BinOp::Lt | BinOp::Le if ty.is_float() => Err(Reason::FloatComparison),
@@ -107,7 +111,7 @@ pub fn unary(op: UnOp, ty: Ty, a: &Value, place: &Place) -> Value {
     match (op, a) {
         (_, &Value::Const(bits)) => Value::Const(dda_scalar::unary(op, ty, bits)),
         (UnOp::Rank | UnOp::Unrank(_), _) | (_, Value::Opaque(_)) => a.clone(),
-        (UnOp::Not, &Value::Key(key)) => Value::Key(Key { mirrored: !key.mirrored, ..key }),
+        (UnOp::Not, &Value::Key(key)) => Value::Key(Key::new(key.signal(), !key.mirrored())),
         (UnOp::Cast(_) | UnOp::Bitcast(_), _) => opaque(Reason::Conversion, place),
         _ => opaque(Reason::Arithmetic, place),
     }

@@ -35,21 +35,22 @@ impl Namer<'_> {
             _ => None,
         });
         match (code.map(|code| self.instance.sites.explain(code)), word.obstacle()) {
-            (Some(error), _) if word.size() == 1 => Err(error),
-            (Some(error), _) => Err(error.note("whether this error is raised depends on the keys")),
+            (Some(error), _) if word.size() == 1 => Err(error.into()),
+            (Some(error), _) => Err(error.note("whether this error is raised depends on the keys").into()),
             (None, Some(obstacle)) => Err(self.refuse(obstacle)),
             (None, None) => Ok(()),
         }
     }
 
-    pub fn cycle(&self, place: &Place) -> Diagnostic {
+    pub fn cycle(&self, place: &Place) -> Box<Diagnostic> {
         let (span, label) = self.label(place);
-        Diagnostic::new("cycle", "a point needs its own value").label(span, label)
+        Diagnostic::new("cycle", "a point needs its own value").label(span, label).into()
     }
 
-    pub fn limit(&self, most: usize, things: &str) -> Diagnostic {
+    pub fn limit(&self, most: usize, things: &str) -> Box<Diagnostic> {
         Diagnostic::new("limit", "this is too large to take as a network")
             .label(self.instance.span, format!("has more than {most} {things}"))
+            .into()
     }
 
     /// A place as messages show it, if it is a point.
@@ -89,7 +90,7 @@ impl Namer<'_> {
         })
     }
 
-    fn refuse(&self, obstacle: &Obstacle) -> Diagnostic {
+    fn refuse(&self, obstacle: &Obstacle) -> Box<Diagnostic> {
         let (title, hint) = match obstacle.reason {
             Reason::Arithmetic => {
                 ("a key is used in arithmetic or as an index", "only compare and move keys")
@@ -121,6 +122,7 @@ impl Namer<'_> {
             .label(span, label)
             .note("the 0-1 principle does not apply, so nothing is proved or refuted")
             .hint(hint)
+            .into()
     }
 }
 
@@ -129,10 +131,10 @@ pub fn obstacle(value: &Value, ty: Ty, place: &Place) -> Rc<Obstacle> {
     if let Some(obstacle) = value.obstacle() {
         return obstacle.clone();
     }
-    let mirrored = value.size() > 1 && value.keys().all(|key| key.mirrored);
+    let mirrored = value.size() > 1 && value.keys().all(|key| key.mirrored());
     let of_leaf =
         value.parts().filter(|part| part.size() == 1).find_map(|leaf| leaf.signal(ty, mirrored).err());
-    let is_wide = value.keys().map(|key| key.signal).unique().count() > MOST_KEYS;
+    let is_wide = value.keys().map(|key| key.signal()).unique().count() > MOST_KEYS;
     let reason = of_leaf.unwrap_or(if is_wide { Reason::Intricate } else { Reason::Picks });
     Rc::new(Obstacle { reason, place: place.clone() })
 }

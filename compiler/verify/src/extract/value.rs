@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use dda_scalar::{BinOp, Ty, UnOp};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::circuit::{BOTTOM, Signal, TOP};
 
@@ -23,11 +23,10 @@ pub enum Value {
 }
 
 /// A signal or, if mirrored, its `rev`. A float and its rank are the same key.
+///
+/// It is one word, so that a [`Value`] is passed in two registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Key {
-    pub signal: Signal,
-    pub mirrored: bool,
-}
+pub struct Key(usize);
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Choice {
@@ -80,7 +79,7 @@ impl Value {
 
     /// Compares two keys that are mirrored alike.
     pub fn comparison(op: BinOp, a: Key, b: Key) -> Value {
-        let (a, b) = if a.mirrored { (b.signal, a.signal) } else { (a.signal, b.signal) };
+        let (a, b) = if a.mirrored() { (b.signal(), a.signal()) } else { (a.signal(), b.signal()) };
         let unless_less = |a, b, otherwise, then: bool| match a == b || a == TOP || b == BOTTOM {
             true => otherwise,
             false => Value::choice(Test::Less(a, b), [otherwise, Value::Const(then.into())]),
@@ -98,7 +97,7 @@ impl Value {
 
     /// Itself, and every value within it.
     pub fn parts(&self) -> impl Iterator<Item = &Value> {
-        let mut stack = vec![self];
+        let mut stack: SmallVec<[_; 8]> = smallvec![self];
         std::iter::from_fn(move || {
             let value = stack.pop()?;
             if let Value::Choice(choice) = value {
@@ -128,7 +127,7 @@ impl Value {
     /// The signal of a key that is mirrored as asked, or of a constant at either end of the order.
     pub fn signal(&self, ty: Ty, mirrored: bool) -> Result<Signal, Reason> {
         match *self {
-            Value::Key(key) if key.mirrored == mirrored => Ok(key.signal),
+            Value::Key(key) if key.mirrored() == mirrored => Ok(key.signal()),
             Value::Key(_) => Err(Reason::Mirrored),
             Value::Const(bits) if ty.is_float() => {
                 Value::Const(dda_scalar::unary(UnOp::Rank, ty, bits)).signal(UnOp::Rank.result(ty), mirrored)
@@ -143,14 +142,26 @@ impl Value {
 }
 
 impl Key {
+    pub fn new(signal: Signal, mirrored: bool) -> Key {
+        Key(2 * signal + usize::from(mirrored))
+    }
+
+    pub fn signal(self) -> Signal {
+        self.0 / 2
+    }
+
+    pub fn mirrored(self) -> bool {
+        self.0 % 2 == 1
+    }
+
     /// The key as a value of type `ty`, in which the two ends of the order are constants.
     pub fn value(self, ty: Ty) -> Value {
-        if self.signal > TOP {
+        if self.signal() > TOP {
             return Value::Key(self);
         }
         let rank = if ty.is_float() { UnOp::Rank.result(ty) } else { ty };
         let (least, greatest) = rank.range();
-        let bits = rank.wrap(if (self.signal == TOP) != self.mirrored { greatest } else { least });
+        let bits = rank.wrap(if (self.signal() == TOP) != self.mirrored() { greatest } else { least });
         Value::Const(if ty.is_float() { dda_scalar::unary(UnOp::Unrank(ty), rank, bits) } else { bits })
     }
 }

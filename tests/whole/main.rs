@@ -2,6 +2,7 @@
 
 mod agreement;
 mod bit_linear;
+mod charts;
 mod code_size;
 mod corpus;
 mod embeddings;

@@ -61,7 +61,7 @@ impl Checker<'_> {
     /// An error counts only at a point that the output needs, which a small run on zeros shows.
     fn replay(&self, call: &Call, instance: &Instance, error: Diagnostic) -> Failure {
         let points = instance.stages.iter().map(|stage| match stage {
-            Stage::Dda(on) => places(&instance.terms, &on.coords.iter().map(|coord| coord.var).collect_vec()),
+            Stage::Dda(on) => places(&instance.terms, &on.vars()),
             Stage::Array(array) => array.axes.iter().map(|axis| axis.len).product(),
         });
         let forms = Layout::Tuple(call.inputs()).components();

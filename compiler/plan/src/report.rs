@@ -113,7 +113,13 @@ fn ways(schedule: &Schedule, kernel: &Kernel) -> Vec<&'static str> {
             _ => "bit-linear",
         };
         let is_copy = step.points.as_ref().is_some_and(|points| points.copy_of.is_some());
-        let also = [(step.renamed, "renamed"), (step.live.is_some(), "padded"), (is_copy, "broadcast")];
+        let is_charted = step.sweep.as_ref().is_some_and(|sweep| sweep.charted);
+        let also = [
+            (step.renamed, "renamed"),
+            (step.live.is_some(), "padded"),
+            (is_copy, "broadcast"),
+            (is_charted, "charted"),
+        ];
         also.into_iter().filter_map(|(holds, way)| holds.then_some(way)).chain([main])
     };
     kernel.steps.iter().flat_map(of_step).collect()

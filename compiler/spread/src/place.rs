@@ -8,7 +8,6 @@
 use dda_analysis::gf2::Subspace;
 use dda_analysis::logic::Prover;
 use dda_analysis::schedule::reach;
-use dda_analysis::term::Op;
 use dda_mpi::{Layout, Part};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -202,15 +201,8 @@ impl Placer<'_> {
         near.iter().all(is_window).then_some(())?;
         let axis = near.iter().map(|want| want.layout.axis).all_equal_value().ok()?;
         let is_stored = is_requested || !later.is_empty();
-        let has_loop = || {
-            self.graph
-                .terms
-                .subterms(&node.leaves)
-                .iter()
-                .any(|&term| self.graph.terms.node(term).op == Op::Fold)
-        };
         let slack = match node.kind {
-            Kind::Array(..) if !has_loop() => self.slack,
+            Kind::Array(..) if !self.graph.terms.has_loop(&node.leaves) => self.slack,
             Kind::Array(..) => 0,
             Kind::Dda(_) if !is_stored => 0,
             _ => return None,

@@ -191,6 +191,7 @@ impl Builder<'_> {
             .iter()
             .map(|axis| Coord { var: axis.var, start: Term::ZERO, end: self.terms.int(axis.len as i64) })
             .collect();
+        on.declared = on.vars();
         let taken = self.terms.int(taking);
         (on.exists, on.requests, on.placement) =
             (Term::TRUE, self.terms.binary(BinOp::Le, taken, layer.var), None);

@@ -36,10 +36,12 @@ impl Computation {
             14,
             3 * filled,
             2 * filled * usize::from(lens.len() == 1 && input.len() < 1000),
+            2 * filled,
         ]) {
             0 => layered::graph(dice, name, &lens, budget),
             1 => unlayered::table(dice, &lens, budget),
-            _ => unlayered::irregular(dice, name, &lens[0]),
+            2 => unlayered::irregular(dice, name, &lens[0]),
+            _ => unlayered::passes(dice, &lens, budget),
         };
         let mut counters = (0..graph.output_shape.len()).map(|axis| format!("j{axis}")).collect_vec();
         select_output(dice, &mut graph, &mut counters);

@@ -1,4 +1,4 @@
-//! DDAs in which no axis is time: the tables of dynamic programming, and irregular graphs.
+//! DDAs in which no axis is time: the tables of dynamic programming, passes over a grid, and irregular graphs.
 
 use itertools::Itertools;
 
@@ -25,11 +25,11 @@ pub fn table(dice: &Dice, lens: &[Length], budget: usize) -> Graph {
         .map(|(name, len)| Axis::new(dice, name, &len.text, 3))
         .collect_vec();
     let (u, v) = (&axes[0], &axes[1]);
-    let shape = dice.weighted(&[6, 1, 1]);
+    let (shape, below, above) = (dice.weighted(&[4, 1, 2]), dice.below(5), dice.below(5));
     let region = |u: &str, v: &str| match shape {
         0 => None,
         1 => Some(format!("{v} <= {u}")),
-        _ => Some(format!("abs({u} - {v}) <= 3")),
+        _ => Some(format!("{u} - {v} <= {below} && {v} - {u} <= {above}")),
     };
 
     let mut graph = Graph { guard: "true".into(), ..Graph::default() };
@@ -53,6 +53,13 @@ pub fn table(dice: &Dice, lens: &[Length], budget: usize) -> Graph {
             point.iter().zip(&lens).map(|(place, len)| format!("{place} >= 0 && {place} < {}", len.text));
         let guards = inside.filter(|_| !near).chain(region(&point[0], &point[1])).collect();
         graph.requests.push(Request { guards, point });
+    }
+
+    // As in substitution, a cell of a triangle may request one on the diagonal.
+    if shape == 1 && dice.one_in(2) {
+        let mut point = axes.iter().map(Axis::to_string).collect_vec();
+        point[..2].fill(format!("({v} - 1)"));
+        graph.requests.push(Request { guards: vec![format!("{v} > 0")], point });
     }
 
     let states = if has_states { lens[2].count } else { 1 };
@@ -92,6 +99,49 @@ pub fn table(dice: &Dice, lens: &[Length], budget: usize) -> Graph {
         ),
     };
     graph.axes = axes;
+    graph
+}
+
+/// Each pass over a grid starts from the one before, and runs along or across it in a direction of its own.
+pub fn passes(dice: &Dice, lens: &[Length], budget: usize) -> Graph {
+    let (dice, cells) = (&dice.part(), lens.iter().map(|len| len.count).product::<usize>());
+    let count = dice.within(2..=(budget / cells).clamp(2, 7));
+    let pass = Axis::new(dice, "t", count, 3);
+    let space = ["u", "v", "w"].iter().zip(lens).map(|(name, len)| Axis::new(dice, name, &len.text, 3));
+    let space = space.collect_vec();
+    let own = space.iter().map(Axis::to_string).collect_vec();
+    let mut graph = Graph { guard: "true".into(), clock: "0".into(), lane: "0".into(), ..Graph::default() };
+
+    let (mut before, along) = (own.clone(), dice.below(lens.len()));
+    match dice.below(4) {
+        1 => before[along] = format!("({} - 1 - {})", lens[along].text, own[along]),
+        2 => before[along] = format!("max({} - 1, 0)", own[along]),
+        3 if lens[0].count == lens[along].count => before.swap(0, along),
+        _ => {}
+    }
+    let point = [vec![format!("({pass} - 1)")], before].concat();
+    graph.requests.push(Request { guards: vec![format!("{pass} > 0")], point });
+    for (axis, len) in lens.iter().enumerate() {
+        let dice = &dice.part();
+        let signs = (0..count).map(|_| dice.pick(&[1, -1, 0])).collect_vec();
+        let arms = signs.iter().enumerate().map(|(pass, sign)| format!("{pass} => {sign},")).join(" ");
+        let sign = format!("(match {pass} {{ {arms} _ => 0 }})");
+        let mut point = [vec![pass.to_string()], own.clone()].concat();
+        point[1 + axis] = format!("({} - {} * {sign})", own[axis], dice.pick(&[1, 1, 2]));
+        let guard = format!("{sign} != 0 && {0} >= 0 && {0} < {1}", point[1 + axis], len.text);
+        graph.requests.push(Request { guards: vec![guard], point });
+        graph.clock += &format!(" + {sign} * {}", own[axis]);
+        graph.lane = format!("({} * {} + {})", graph.lane, len.text, own[axis]);
+    }
+    graph.clock =
+        format!("({pass} * {} + {})", 2 * lens.iter().map(|len| len.count).sum::<usize>(), graph.clock);
+    graph.output =
+        [(count - 1).to_string()].into_iter().chain((0..lens.len()).map(|axis| format!("j{axis}"))).collect();
+    if dice.one_in(4) {
+        graph.output[0] = format!("j0 % {count}");
+    }
+    (graph.lanes, graph.output_shape) = (cells, lens.iter().map(|len| len.count).collect());
+    (graph.input, graph.axes) = (own, [vec![pass], space].concat());
     graph
 }
 

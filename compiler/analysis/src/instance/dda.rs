@@ -27,6 +27,8 @@ pub struct OnDda {
     pub span: Span,
     pub batch: Vec<Axis>,
     pub coords: Vec<Coord>,
+    /// The coordinates as the program declares them, in terms of those.
+    pub declared: Vec<Term>,
     /// Whether the coordinates are a point.
     pub exists: Term,
     /// Whether it requests anything, and so takes `value` rather than `input`.
@@ -43,6 +45,22 @@ pub struct OnDda {
     pub placement: Option<Placement>,
     /// How messages name its points: see [`super::Sites::show`].
     pub(crate) space: usize,
+}
+
+impl OnDda {
+    /// The variables of the coordinates.
+    pub fn vars(&self) -> Vec<Term> {
+        self.coords.iter().map(|coord| coord.var).collect()
+    }
+
+    pub(crate) fn batch_vars(&self) -> Vec<Term> {
+        self.batch.iter().map(|axis| axis.var).collect()
+    }
+
+    /// The variable of each coordinate, with its value at a point.
+    pub(crate) fn bindings(&self, point: &[Term]) -> Vec<(Term, Term)> {
+        self.coords.iter().map(|coord| coord.var).zip(point.iter().copied()).collect()
+    }
 }
 
 /// A variable that runs over `start..end`, which may depend on the coordinates before it.
@@ -108,6 +126,7 @@ impl<'p> Builder<'p> {
             span,
             batch,
             coords,
+            declared: point,
             exists,
             requests,
             branch,

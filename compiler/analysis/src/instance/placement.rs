@@ -4,7 +4,6 @@ use dda_interp::Interp;
 use dda_lang::hir::EmbedId;
 use dda_scalar::BinOp;
 use dda_syntax::Span;
-use itertools::Itertools;
 
 use super::symbolic::Symbolic;
 use super::{Instance, Result, Stage, limit};
@@ -33,8 +32,7 @@ impl Instance {
             }
             let args = interp.embedding(id, &interp.dda(on.dda, on.args.clone())?, &[])?.args().to_vec();
             let points = symbolic.points(&interp.program()[on.dda], &on.args);
-            let point = on.coords.iter().map(|coord| coord.var).collect_vec();
-            let (space, time) = symbolic.place((embed, &args), &points, &point)?;
+            let (space, time) = symbolic.place((embed, &args), &points, &on.vars())?;
 
             let terms = symbolic.terms();
             let (mut offsets, mut lens) = (Vec::new(), Vec::new());

@@ -17,7 +17,7 @@ use dda_scalar::{BinOp, Ty};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::term::{Op, Term, Terms};
+use crate::term::{Op, Range, Term, Terms};
 use blast::Blaster;
 use circuit::{Bit, Circuit, ONE, Word, ZERO, constant, resize};
 
@@ -121,6 +121,15 @@ impl Prover {
             found.push(values);
         }
         Some(found)
+    }
+
+    /// An interval that holds an `i64` wherever `care` holds. `None` if that is nowhere, or nothing is proved.
+    pub fn range(&mut self, terms: &Terms, care: Term, value: Term) -> Option<Range> {
+        let (mut c, region, words) = self.question(terms, care, &[value]).filter(|asked| asked.1 != ZERO)?;
+        let complement = [words[0].iter().map(Bit::not).collect()];
+        let (min, _) = least(&mut c, terms, region.clone(), &[value], &words)?;
+        let (not_max, _) = least(&mut c, terms, region, &[value], &complement)?;
+        Some(Range { min: min[0].into(), max: (!not_max[0]).into() })
     }
 
     /// The exclusive or of bits that `condition` is proved to equal wherever `care` holds.

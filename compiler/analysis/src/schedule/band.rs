@@ -276,8 +276,15 @@ impl Scheduler {
             folding: Some(Folding { len, margins }),
         };
         let runs = vec![Run { turns: turns.len() as u64, lanes: lens.iter().product() }];
-        let sweep =
-            Sweep { turn, runs, shape: last.shape(), place: index, stencil: Some(stencil), listed: false };
+        let sweep = Sweep {
+            turn,
+            runs,
+            shape: last.shape(),
+            place: index,
+            stencil: Some(stencil),
+            listed: false,
+            charted: false,
+        };
         Step { sweep: Some(sweep), ..Step::new(axes, last.leaves, Sink::Keep) }
     }
 

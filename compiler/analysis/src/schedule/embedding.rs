@@ -18,8 +18,7 @@ impl Scheduler {
         layer: &mut Layer,
     ) -> Option<i64> {
         let terms = &mut self.schedule.terms;
-        let bindings =
-            on.coords.iter().map(|coord| coord.var).zip(layer.coords.iter().copied()).collect_vec();
+        let bindings = on.bindings(&layer.coords);
         let [node, time] = terms.substitute(&[placement.node, placement.time], &bindings).try_into().ok()?;
         let time = self.constant_where(layer.exists, time)?;
 
@@ -74,7 +73,7 @@ impl Scheduler {
     pub(super) fn follows_embedding(&mut self, on: &OnDda, weights: &[i64], timed: &[bool]) -> bool {
         let Some(placement) = &on.placement else { return true };
         let (lens, terms) = (self.bounding_box(on), &mut self.schedule.terms);
-        let vars = on.coords.iter().map(|coord| coord.var).collect_vec();
+        let vars = on.vars();
         let clock = weighted(terms, &vars, weights);
         let lane = terms.flatten(&pick(timed, false, &vars), &pick(timed, false, &lens));
         let gaps =

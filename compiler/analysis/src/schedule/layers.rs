@@ -9,6 +9,7 @@ use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxHashMap;
 
+use super::sweep::Store;
 use super::{Class, MOST_WEIGHT, Points, Request, Result, Scheduler, Step};
 use crate::gf2::Matrix;
 use crate::instance::{Axis, OnDda, Sink, check_lanes};
@@ -33,9 +34,15 @@ const MOST_SOURCES: usize = 64;
 
 pub(super) struct Layers {
     /// Whether each coordinate is fixed in a layer.
-    fixed: Vec<bool>,
-    /// For each layer's fixed coordinates, its step, and how the others give a lane of it.
-    steps: FxHashMap<Vec<i64>, (StepId, Vec<i64>, Option<Renaming>)>,
+    pub fixed: Vec<bool>,
+    /// For each layer's fixed coordinates, where its values are.
+    steps: FxHashMap<Vec<i64>, Held>,
+}
+
+enum Held {
+    /// A step, and how the coordinates that are not fixed give a lane of it.
+    Step(StepId, Vec<i64>, Option<Renaming>),
+    Sweep(Store),
 }
 
 /// A layer whose reads are not yet tied to steps.
@@ -49,6 +56,8 @@ pub(super) struct Layer {
     pub coords: Vec<Term>,
     pub exists: Term,
     pub leaves: Vec<Term>,
+    /// Whether its points request each other.
+    pub is_recurrent: bool,
 }
 
 /// A layer's one axis, as an affine function of the row-major position of its coordinates in `lens`.
@@ -77,7 +86,7 @@ impl Budget {
 
 /// On what terms layers are accepted.
 #[derive(Clone, Copy)]
-enum Attempt {
+pub(super) enum Attempt {
     /// Every step must be bit-linear.
     Strict { padded: bool },
     /// Some may need a kernel of their own.
@@ -93,15 +102,8 @@ impl Scheduler {
         wanted: &[Vec<Term>],
         budget: Budget,
     ) -> Result<Option<Layers>> {
-        let lens = self.bounding_box(on);
-        let count = |fixed: &Vec<bool>| pick(fixed, true, &lens).iter().product::<usize>();
-        let choices = (0..1usize << lens.len().min(8))
-            .map(|set| (0..lens.len()).map(|i| i < 8 && set >> i & 1 == 1).collect_vec());
-        for fixed in choices.filter(|fixed| count(fixed) <= MOST_TRIED).sorted_by_key(count) {
-            let terms = &self.schedule.terms;
-            if wanted.iter().all(|coords| spanned(terms, &pick(&fixed, true, coords)).is_some())
-                && let Some(order) = self.ordered_layers(on, &fixed)
-            {
+        for fixed in self.choices(on, wanted, usize::MAX) {
+            if let Some(order) = self.ordered_layers(on, &fixed, false) {
                 let ragged = |layer: &Layer| {
                     layer.axes[on.batch.len()..].last().is_some_and(|axis| !axis.len.is_power_of_two())
                 };
@@ -117,8 +119,27 @@ impl Scheduler {
         Ok(None)
     }
 
-    /// The layers that have points, each after those that it reads, if there is such an order.
-    fn ordered_layers(&mut self, on: &OnDda, fixed: &[bool]) -> Option<Vec<Layer>> {
+    /// The sets of coordinates that may be fixed, and have at most so many values. The fewest come first.
+    pub(super) fn choices(&self, on: &OnDda, wanted: &[Vec<Term>], most: usize) -> Vec<Vec<bool>> {
+        let lens = self.bounding_box(on);
+        let count = |fixed: &Vec<bool>| pick(fixed, true, &lens).iter().product::<usize>();
+        let is_readable = |fixed: &Vec<bool>| {
+            wanted.iter().all(|coords| spanned(&self.schedule.terms, &pick(fixed, true, coords)).is_some())
+        };
+        (0..1usize << lens.len().min(8))
+            .map(|set| (0..lens.len()).map(|i| i < 8 && set >> i & 1 == 1).collect_vec())
+            .filter(|fixed| count(fixed) <= most.min(MOST_TRIED) && is_readable(fixed))
+            .sorted_by_key(count)
+            .collect()
+    }
+
+    /// The layers that have points, each after the others that it reads, if there is such an order.
+    pub(super) fn ordered_layers(
+        &mut self,
+        on: &OnDda,
+        fixed: &[bool],
+        may_recur: bool,
+    ) -> Option<Vec<Layer>> {
         let ranges =
             pick(fixed, true, &on.coords).into_iter().map(|coord| self.schedule.terms.range(coord.var));
         let times =
@@ -129,7 +150,7 @@ impl Scheduler {
         let mut graph = DiGraphMap::<usize, (), rustc_hash::FxBuildHasher>::default();
         let mut layers = FxHashMap::default();
         for (number, time) in times.iter().enumerate() {
-            let Some(layer) = self.layer(on, fixed, time, &mut lanes) else { continue };
+            let Some(mut layer) = self.layer(on, fixed, time, &mut lanes) else { continue };
             graph.add_node(number);
             let terms = &self.schedule.terms;
             let requests = terms.subterms(&layer.leaves).into_iter().map(|term| terms.node(term));
@@ -143,10 +164,11 @@ impl Scheduler {
                     care,
                     &pick(fixed, true, &request[1..]),
                 )? {
-                    if source == *time {
-                        return None;
+                    match source == *time {
+                        true if may_recur => layer.is_recurrent = true,
+                        true => return None,
+                        false => graph.extend(numbers.get(&source[..]).map(|&source| (source, number))),
                     }
-                    graph.extend(numbers.get(&source[..]).map(|&source| (source, number)));
                 }
             }
             layers.insert(number, layer);
@@ -204,10 +226,11 @@ impl Scheduler {
         let exists = Some(self.refine(Term::TRUE, &[exists])[0]).filter(|&exists| exists != Term::FALSE)?;
         let leaves = self.schedule.terms.substitute(&on.leaves, &bindings);
         let coords = bindings.into_iter().map(|(_, value)| value).collect();
-        Some(Layer { time: time.to_vec(), axes, starts, renaming: None, coords, exists, leaves })
+        let (time, renaming) = (time.to_vec(), None);
+        Some(Layer { time, axes, starts, renaming, coords, exists, leaves, is_recurrent: false })
     }
 
-    fn add_layers(
+    pub(super) fn add_layers(
         &mut self,
         on: &OnDda,
         fixed: &[bool],
@@ -218,7 +241,15 @@ impl Scheduler {
         let mut layers = Layers { fixed: fixed.to_vec(), steps: FxHashMap::default() };
         let first = self.schedule.steps.len();
         let (mut loose, mut size, mut weight, mut previous) = (0, 0, 0, None);
-        for Layer { time, axes, starts, renaming, coords, exists, leaves } in order.iter().cloned() {
+        for Layer { time, axes, starts, renaming, coords, exists, leaves, is_recurrent } in order.to_vec() {
+            if is_recurrent {
+                let Some(store) = self.sweep_layer(on, &layers, &time)? else {
+                    self.forget_steps(first);
+                    return Ok(None);
+                };
+                layers.steps.insert(time, Held::Sweep(store));
+                continue;
+            }
             check_lanes(axes.iter().map(|axis| axis.len), on.span)?;
             let leaves = self.refine(exists, &leaves);
             let Scheduler { schedule, prover, .. } = self;
@@ -226,14 +257,14 @@ impl Scheduler {
                 layers.read(terms, prover, &schedule.steps, exists, request)
             });
             leaves.pop_if(|fault| *fault == Term::ZERO);
-            let batch = on.batch.iter().map(|axis| axis.var).collect();
+            let batch = on.batch_vars();
             let points =
                 Points { dda: self.schedule.ddas.len() - 1, batch, coords, exists, reads, copy_of: None };
             let step = Step { points: Some(points), ..Step::new(axes, leaves, Sink::Keep) };
             let padded =
                 if let Attempt::Strict { padded: true } = attempt { self.padded(&step) } else { None };
             let id = self.add_step(padded.unwrap_or(step));
-            layers.steps.insert(time, (id, starts, renaming));
+            layers.steps.insert(time, Held::Step(id, starts, renaming));
 
             let listed = matches!(attempt, Attempt::Loose)
                 && budget.loose > 1
@@ -262,8 +293,7 @@ impl Scheduler {
                 Attempt::Loose => loose > budget.loose,
             };
             if refused || weight > budget.weight {
-                self.schedule.steps.truncate(first);
-                self.forget_copies(first);
+                self.forget_steps(first);
                 return Ok(None);
             }
         }
@@ -292,27 +322,37 @@ impl Layers {
         let candidates = sources(terms, prover, care, &time).unwrap_or_else(all);
         let (mut value, mut loads) = (None, Vec::new());
         for candidate in &candidates {
-            let Some((step, starts, renaming)) = self.steps.get(candidate) else { continue };
+            let Some(held) = self.steps.get(candidate) else { continue };
             let constants = candidate.iter().map(|&value| terms.int(value)).collect_vec();
             let chosen = if candidates.len() == 1 { Term::TRUE } else { terms.equal(&time, &constants) };
-            let lanes =
-                space.iter().zip(starts).map(|(&coord, &start)| terms.binary_with(BinOp::Sub, coord, start));
-            let mut lanes = lanes.collect_vec();
-            if let Some(Renaming { lens, matrix, offset }) = renaming {
-                let position = terms.flatten(&lanes, lens);
-                let node = terms.linear(matrix, position);
-                lanes = vec![terms.binary_with(BinOp::Xor, node, *offset as i64)];
-            }
-            let index = [&request.batch[..], &lanes].concat();
-            // A step that has no fault leaf raises nothing.
-            let held = request.leaf < steps[step.0].leaves.len();
-            let guard = if held { terms.and(request.guard, chosen) } else { Term::FALSE };
-            let load =
-                terms.load(Source::Step { step: *step, leaf: request.leaf }, request.ty, guard, &index);
+            let guard = terms.and(request.guard, chosen);
+            let load = held.read(terms, steps, Request { guard, coords: space.clone(), ..request.clone() });
             value = Some(value.map_or(load, |others| terms.select(chosen, load, others)));
             loads.push(load);
         }
         (value.unwrap_or_else(|| terms.constant(request.ty, 0)), loads)
+    }
+}
+
+impl Held {
+    /// The request has only the coordinates that are not fixed.
+    fn read(&self, terms: &mut Terms, steps: &[Step], request: Request) -> Term {
+        let (step, starts, renaming) = match self {
+            Held::Step(step, starts, renaming) => (*step, starts, renaming),
+            Held::Sweep(store) => return store.read_if_there(terms, request),
+        };
+        let Request { leaf, ty, guard, batch, coords } = request;
+        let lanes =
+            coords.iter().zip(starts).map(|(&coord, &start)| terms.binary_with(BinOp::Sub, coord, start));
+        let mut lanes = lanes.collect_vec();
+        if let Some(Renaming { lens, matrix, offset }) = renaming {
+            let position = terms.flatten(&lanes, lens);
+            let node = terms.linear(matrix, position);
+            lanes = vec![terms.binary_with(BinOp::Xor, node, *offset as i64)];
+        }
+        // A step that has no fault leaf raises nothing.
+        let guard = if leaf < steps[step.0].leaves.len() { guard } else { Term::FALSE };
+        terms.load(Source::Step { step, leaf }, ty, guard, &[batch, lanes].concat())
     }
 }
 

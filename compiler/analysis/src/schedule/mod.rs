@@ -3,7 +3,9 @@
 //! The points of a DDA become steps in the first of these ways that fits:
 //! - [`small`]: a row of few points is written out as terms, which become part of whatever reads them.
 //! - [`layers`]: some coordinates name the step and the rest are lanes. Each step is analysed alone.
-//! - [`sweep`]: one step is repeated, with a linear function of the coordinates as its [`clock`].
+//! - [`sweep`]: one step is repeated, with a linear function of the coordinates as its [`clock`]. A [`chart`]
+//!   may first give the points better coordinates.
+//! - [`nested`]: layers, of which some are sweeps.
 //! - [`levels`]: the points are listed and sorted by depth.
 //!
 //! [`access`] then finds the reads that are bit-linear, and [`exchange`] the steps that are comparators.
@@ -17,6 +19,7 @@
 
 mod access;
 mod band;
+mod chart;
 mod clock;
 mod embedding;
 mod exchange;
@@ -25,6 +28,7 @@ mod given;
 mod layers;
 mod levels;
 mod narrowing;
+mod nested;
 mod pace;
 mod padding;
 mod print;
@@ -203,7 +207,7 @@ impl Schedule {
     fn stop_idle_loops(&mut self) {
         for &id in &self.order {
             let (terms, step) = (&mut self.terms, &self.steps[id.0]);
-            if terms.subterms(&step.leaves).into_iter().any(|term| terms.node(term).op == Op::Fold) {
+            if terms.has_loop(&step.leaves) {
                 let exists = step.exists(terms);
                 self.steps[id.0] = step.with_terms(|roots| terms.looping_only_where(exists, roots));
             }
@@ -318,6 +322,11 @@ impl Scheduler {
         {
             return Ok(Home::Layers(layers));
         }
+        if on.placement.is_none()
+            && let Some(layers) = self.nested(&on, &wanted, budget)?
+        {
+            return Ok(Home::Layers(layers));
+        }
         self.levels(&on).map(Home::Sweep)
     }
 
@@ -356,7 +365,7 @@ impl Scheduler {
         let leaves = terms.rewrite(leaves, |terms, term| {
             let node = terms.node(term).clone();
             let Op::Recv(leaf) = node.op else { return term };
-            let batch = on.batch.iter().map(|axis| axis.var).collect();
+            let batch = on.batch_vars();
             let (value, loads) = serve(
                 terms,
                 &Request { leaf, ty: node.ty, guard: node.args[1], batch, coords: node.args[2..].to_vec() },
@@ -379,6 +388,12 @@ impl Scheduler {
     /// How many values each coordinate can take.
     fn bounding_box(&self, on: &OnDda) -> Vec<usize> {
         on.coords.iter().map(|coord| self.schedule.terms.range(coord.var).count()).collect()
+    }
+
+    /// Undoes the adding of the steps from `first` on.
+    fn forget_steps(&mut self, first: usize) {
+        self.schedule.steps.truncate(first);
+        self.forget_copies(first);
     }
 
     fn add_step(&mut self, step: Step) -> StepId {

@@ -39,24 +39,52 @@ impl Pace {
 impl Scheduler {
     /// `wanted` are the points that later stages read.
     pub(super) fn find_pace(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Option<Pace> {
-        let lens = self.bounding_box(on);
-        let mut clocks = clocks(&lens);
-        if self.can_list(on) {
-            clocks.retain(|clock| !clock.is_sparse(&lens));
-        }
-        let quickest = clocks.iter().find_map(|clock| {
-            let wait = self.longest_wait(on, clock)?;
-            Some(Pace { clock: clock.clone(), wait, kept: Some(self.turns_read(on, wanted, clock)) })
+        let quickest = self.clocks(on).into_iter().find_map(|clock| {
+            let wait = self.longest_wait(on, &clock, Term::TRUE)?;
+            Some(Pace { wait, kept: Some(self.turns_read(on, wanted, &clock)), clock })
         })?;
-        if quickest.stored(&lens) <= MOST_STORED {
-            return Some(quickest);
-        }
-        let lean = clocks.into_iter().find_map(|clock| {
-            wanted.iter().all(|point| self.is_last_in_lane(on, point, &clock)).then_some(())?;
-            let pace = Pace { wait: self.longest_wait(on, &clock)?, clock, kept: None };
-            (pace.stored(&lens) <= quickest.stored(&lens) / LEAST_SAVING).then_some(pace)
-        });
-        Some(lean.unwrap_or(quickest))
+        let stored = quickest.stored(&self.bounding_box(on));
+        let lean = (stored > MOST_STORED).then(|| self.lean(on, wanted, i64::MAX, stored / LEAST_SAVING));
+        Some(lean.flatten().unwrap_or(quickest))
+    }
+
+    /// A pace with no more turns, and at most half the store.
+    pub(super) fn as_quick_and_leaner(
+        &mut self,
+        on: &OnDda,
+        wanted: &[Vec<Term>],
+        pace: &Pace,
+    ) -> Option<Pace> {
+        let stored = pace.kept.map(|_| pace.stored(&self.bounding_box(on)))?;
+        self.lean(on, wanted, pace.clock.turns(), stored / 2)
+    }
+
+    fn clocks(&self, on: &OnDda) -> Vec<Clock> {
+        let lens = self.bounding_box(on);
+        clocks(&lens).into_iter().filter(|clock| !(self.can_list(on) && clock.is_sparse(&lens))).collect()
+    }
+
+    /// A pace at which later stages read only each lane's last point. Nothing overwrites that, since a lane writes
+    /// only at turns where it has a point, so a request for it may wait for any time too.
+    fn lean(
+        &mut self,
+        on: &OnDda,
+        wanted: &[Vec<Term>],
+        most_turns: i64,
+        most_stored: usize,
+    ) -> Option<Pace> {
+        let lens = self.bounding_box(on);
+        self.clocks(on).into_iter().take_while(|clock| clock.turns() <= most_turns).find_map(|clock| {
+            let mut pace = Pace { clock, wait: 1, kept: None };
+            let is_last = |point: &Vec<Term>| {
+                let is_followed = is_followed(&mut self.schedule.terms, on, point, &pace.clock);
+                self.prover.never(&self.schedule.terms, Term::TRUE, is_followed)
+            };
+            (pace.stored(&lens) <= most_stored && wanted.iter().all(is_last)).then_some(())?;
+            let perishes = is_followed(&mut self.schedule.terms, on, &on.target, &pace.clock);
+            pace.wait = self.longest_wait(on, &pace.clock, perishes)?;
+            (pace.stored(&lens) <= most_stored).then_some(pace)
+        })
     }
 
     fn turns_read(&mut self, on: &OnDda, wanted: &[Vec<Term>], clock: &Clock) -> i64 {
@@ -69,24 +97,9 @@ impl Scheduler {
         turns - earliest.min().unwrap_or(turns)
     }
 
-    /// Nothing overwrites such a point, since a lane writes only at turns where it has one.
-    fn is_last_in_lane(&mut self, on: &OnDda, point: &[Term], clock: &Clock) -> bool {
-        let (terms, vars) = (&mut self.schedule.terms, on.coords.iter().map(|coord| coord.var).collect_vec());
-        // The point may be in terms of the DDA's own variables, so the other one has new ones.
-        let of_other = |(&var, &own, &is_timed)| match is_timed {
-            true => terms.variable("other", Ty::I64, terms.range(var)),
-            false => own,
-        };
-        let other = izip!(&vars, point, &clock.timed).map(of_other).collect_vec();
-        let exists = terms.substitute(&[on.exists], &vars.into_iter().zip(other.clone()).collect_vec())[0];
-        let [own_time, other_time] = [point, &other].map(|at| weighted(terms, at, &clock.weights));
-        let is_later = terms.binary(BinOp::Lt, own_time, other_time);
-        self.prover.never(terms, exists, is_later)
-    }
-
-    /// The most turns between a point and one that it requests, if the clock suits any embedding and every
-    /// request is proved to be earlier.
-    fn longest_wait(&mut self, on: &OnDda, clock: &Clock) -> Option<i64> {
+    /// The most turns between a point and one that it requests, among the requests that `count`, if the clock
+    /// suits any embedding and every request is proved to be earlier.
+    fn longest_wait(&mut self, on: &OnDda, clock: &Clock, count: Term) -> Option<i64> {
         self.follows_embedding(on, &clock.weights, &clock.timed).then_some(())?;
         let (is_last_chance, terms) = (!self.can_list(on), &mut self.schedule.terms);
         let gaps = on.coords.iter().zip(&on.target);
@@ -96,6 +109,7 @@ impl Scheduler {
         if !self.prover.never(terms, care, too_soon) {
             return (is_last_chance && self.never_at_any_shift(care, too_soon)).then(|| clock.turns() - 1);
         }
+        let care = terms.and(care, count);
         let waits = self.prover.values(terms, care, &[wait], 16);
         Some(waits.map_or(clock.turns() - 1, |waits| waits.last().map_or(0, |longest| longest[0])))
     }
@@ -118,6 +132,21 @@ impl Scheduler {
                 self.prover.never(terms, there[0], there[1])
             })
     }
+}
+
+/// Whether some new variables name a later point in the lane of `point`.
+fn is_followed(terms: &mut Terms, on: &OnDda, point: &[Term], clock: &Clock) -> Term {
+    let of_other = |(var, &own, &is_timed)| match is_timed {
+        true => terms.variable("other", Ty::I64, terms.range(var)),
+        false => own,
+    };
+    let other = izip!(on.vars(), point, &clock.timed).map(of_other).collect_vec();
+    let exists = terms.substitute(&[on.exists], &on.bindings(&other))[0];
+    let weights = pick(&clock.timed, true, &clock.weights);
+    let [own_time, other_time] =
+        [point, &other].map(|at| weighted(terms, &pick(&clock.timed, true, at), &weights));
+    let is_later = terms.binary(BinOp::Lt, own_time, other_time);
+    terms.and(exists, is_later)
 }
 
 /// A point's coordinates, each counted from its least value.

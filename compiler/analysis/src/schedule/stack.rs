@@ -8,7 +8,7 @@ use super::selection::select;
 use super::{Line, Schedule, Straight};
 use crate::instance::Axis;
 use crate::logic::Nest;
-use crate::term::{Op, Term, Terms};
+use crate::term::{Term, Terms};
 
 /// The lines in a stack. More would save few comparators, and spill many more keys.
 const LINES: usize = 4;
@@ -71,11 +71,10 @@ impl Stack {
 
 /// The choices among data that are values, or operands of anything but a choice. None if there is a loop.
 fn nests(terms: &Terms, values: &[Term]) -> Vec<Term> {
-    let all = terms.subterms(values);
-    if all.iter().any(|&term| terms.node(term).op == Op::Fold) {
+    if terms.has_loop(values) {
         return Vec::new();
     }
-    let others = all.into_iter().filter(|&term| !Nest::is_choice(terms, term));
+    let others = terms.subterms(values).into_iter().filter(|&term| !Nest::is_choice(terms, term));
     let used = others.flat_map(|term| terms.node(term).args.to_vec()).chain(values.iter().copied());
     used.filter(|&term| chooses_data(terms, term)).unique().collect()
 }

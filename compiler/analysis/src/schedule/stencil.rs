@@ -119,7 +119,7 @@ impl Scheduler {
         leaves.truncate(self.schedule.step(frame.step).leaves.len());
         let terms = &self.schedule.terms;
         let nodes = terms.subterms(&leaves).into_iter().map(|term| terms.node(term)).collect_vec();
-        if nodes.iter().any(|node| node.op == Op::Fold) {
+        if terms.has_loop(&leaves) {
             return Err("it is repeated, and a value is computed by a long loop");
         }
         let is_ranked = |leaf| {
@@ -148,8 +148,7 @@ impl Scheduler {
         }
 
         let terms = &mut self.schedule.terms;
-        let bindings =
-            on.coords.iter().map(|coord| coord.var).zip(frame.coords.iter().copied()).collect_vec();
+        let bindings = on.bindings(frame.coords);
         let mut at_turn = |term: &mut Term| *term = terms.substitute(&[*term], &bindings)[0];
         stencil.leaves.iter_mut().chain([&mut stencil.exists]).for_each(&mut at_turn);
         stencil.reads.iter_mut().flat_map(|read| [&mut read.branch, &mut read.guard]).for_each(at_turn);

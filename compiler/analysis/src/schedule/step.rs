@@ -58,6 +58,8 @@ pub struct Sweep {
     pub stencil: Option<Stencil>,
     /// Whether a table lists the points of each turn.
     pub listed: bool,
+    /// Whether its turns and lanes follow other coordinates than the declared ones.
+    pub charted: bool,
 }
 
 impl Sweep {

@@ -8,12 +8,16 @@ use dda_scalar::BinOp;
 use itertools::Itertools;
 
 use super::band::LONG_ROW;
+use super::chart::Chart;
 use super::layers::pick;
-use super::pace::offsets;
+use super::pace::{Pace, offsets};
 use super::stencil::Frame;
 use super::{Class, Points, Request, Result, Run, Schedule, Scheduler, Step, Sweep};
 use crate::instance::{Axis, OnDda, Sink, check_lanes};
 use crate::term::{Op, Source, StepId, Term, Terms};
+
+/// A stencil's idle lanes cost so little that a box must shrink so many times to make up for its loss.
+const WORTH_A_STENCIL: usize = 64;
 
 /// Where a repeated step keeps the value of each point.
 pub(super) struct Store {
@@ -43,11 +47,50 @@ pub(super) struct Turn {
 
 impl Scheduler {
     pub(super) fn sweep(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Result<Option<Store>> {
-        let (lens, Some(pace)) = (self.bounding_box(on), self.find_pace(on, wanted)) else { return Ok(None) };
+        let is_free = on.placement.is_none();
+        if is_free && let Some((chart, saving)) = self.shear(on) {
+            let (sheared, wanted) = chart.apply(&mut self.schedule.terms, on, wanted);
+            let store = self.sweep(&sheared, &wanted)?;
+            if let Some(store) = store.and_then(|store| self.kept_if(store, saving >= WORTH_A_STENCIL)) {
+                return Ok(Some(store.read_through(&mut self.schedule.terms, &chart, on)));
+            }
+        }
+        let Some(pace) = self.find_pace(on, wanted) else { return Ok(None) };
+        if is_free && let Some(chart) = Chart::paired(&mut self.schedule.terms, on, &pace.clock) {
+            let (paired, wanted) = chart.apply(&mut self.schedule.terms, on, wanted);
+            let store = self.find_pace(&paired, &wanted).map(|pace| self.sweep_at(&paired, &pace));
+            if let Some(store) = store.transpose()?.and_then(|store| self.kept_if(store, false)) {
+                return Ok(Some(store.read_through(&mut self.schedule.terms, &chart, on)));
+            }
+        }
+        let store = self.sweep_at(on, &pace)?;
+        if !self.is_stencil(&store)
+            && let Some(lean) = self.as_quick_and_leaner(on, wanted, &pace)
+        {
+            self.forget_steps(store.step.0);
+            return self.sweep_at(on, &lean).map(Some);
+        }
+        Ok(Some(store))
+    }
+
+    /// Keeps the newest sweep if it is a stencil, or `is_worth_it` anyway.
+    fn kept_if(&mut self, store: Store, is_worth_it: bool) -> Option<Store> {
+        if is_worth_it || self.is_stencil(&store) {
+            return Some(store);
+        }
+        self.forget_steps(store.step.0);
+        None
+    }
+
+    fn is_stencil(&self, store: &Store) -> bool {
+        self.schedule.step(store.step).stencil().is_some()
+    }
+
+    fn sweep_at(&mut self, on: &OnDda, pace: &Pace) -> Result<Store> {
+        let (lens, vars) = (self.bounding_box(on), on.vars());
         let (clock, turns, depth) = (&pace.clock, pace.clock.turns(), pace.depth());
 
         let terms = &mut self.schedule.terms;
-        let vars = on.coords.iter().map(|coord| coord.var).collect_vec();
         let least = vars.iter().map(|&var| terms.range(var).min as i64).collect_vec();
         let own = offsets(terms, on, &vars);
         let own_time = clock.time(terms, &own);
@@ -104,7 +147,7 @@ impl Scheduler {
             }
             Err(why) => self.schedule.steps[step.0].class = Class::General(why),
         }
-        Ok(Some(store))
+        Ok(store)
     }
 
     /// Replaces the layers from `first` on by one repeated step, if their rows are long, they would take
@@ -117,7 +160,7 @@ impl Scheduler {
         self.schedule.steps[first..].iter().find(is_loose)?;
         let layers = self.schedule.steps.split_off(first);
         let store = self.sweep(on, wanted).ok().flatten();
-        let store = store.filter(|store| self.schedule.step(store.step).stencil().is_some());
+        let store = store.filter(|store| self.is_stencil(store));
         if store.is_none() {
             self.schedule.steps.splice(first.., layers);
         } else {
@@ -127,11 +170,10 @@ impl Scheduler {
     }
 
     pub(super) fn add_sweep(&mut self, on: &OnDda, turn: Turn) -> Result<Store> {
-        let batch = on.batch.iter().map(|axis| axis.var).collect_vec();
+        let batch = on.batch_vars();
         let shape = on.batch.iter().map(|axis| axis.len).chain(turn.shape).collect_vec();
         check_lanes(shape.iter().copied(), on.span)?;
-        let coords = on.coords.iter().map(|coord| coord.var).collect_vec();
-        let step = StepId(self.schedule.steps.len());
+        let (step, coords) = (StepId(self.schedule.steps.len()), on.vars());
         let mut store =
             Store { step, coords, place: turn.place, exists: on.exists, leaves: on.leaves.len() - 1 };
 
@@ -168,7 +210,7 @@ impl Scheduler {
             [read.branch, read.guard, read.load] =
                 at_turn(&[read.branch, read.guard, read.load]).try_into().expect("three terms");
         }
-        let coords = bindings.iter().map(|&(_, value)| value).collect();
+        let coords = self.schedule.terms.substitute(&on.declared, &bindings);
         self.add_step(Step {
             sweep: Some(Sweep {
                 turn: turn.turn,
@@ -177,6 +219,7 @@ impl Scheduler {
                 place,
                 stencil: None,
                 listed: turn.listed,
+                charted: on.declared != store.coords,
             }),
             points: Some(Points {
                 dda: self.schedule.ddas.len() - 1,
@@ -233,6 +276,17 @@ pub(super) fn has_holes(steps: &[Step], source: Source) -> bool {
 impl Store {
     pub fn coords(&self) -> usize {
         self.coords.len()
+    }
+
+    /// A store in a chart's coordinates, as it is read in those of `on`.
+    fn read_through(self, terms: &mut Terms, chart: &Chart, on: &OnDda) -> Store {
+        let bindings = self.coords.iter().copied().zip(chart.forth.iter().copied()).collect_vec();
+        Store {
+            coords: on.vars(),
+            place: terms.substitute(&self.place, &bindings),
+            exists: on.exists,
+            ..self
+        }
     }
 
     fn bindings(&self, request: &Request) -> Vec<(Term, Term)> {

@@ -66,12 +66,7 @@ fn untileable(schedule: &Schedule, id: StepId) -> Option<&'static str> {
         Some("it checks for errors that could not be proved away")
     } else if step.leaves.len() > MOST_LEAVES {
         Some("a value has too many parts to hold in registers")
-    } else if schedule
-        .terms
-        .subterms(&step.leaves)
-        .iter()
-        .any(|&term| schedule.terms.node(term).op == Op::Fold)
-    {
+    } else if schedule.terms.has_loop(&step.leaves) {
         Some("a value is computed by a long loop")
     } else {
         None

@@ -88,7 +88,7 @@ fn is_plain(schedule: &Schedule, id: StepId, row: usize) -> bool {
         && !matches!(step.class, Class::Small { .. })
         && step.leaves.len() <= MOST_LEAVES
         && batch_axes(step, row).is_some()
-        && terms.subterms(&step.leaves).iter().all(|&term| terms.node(term).op != Op::Fold)
+        && !terms.has_loop(&step.leaves)
 }
 
 /// Whether each read is of the reader's own row, at a place that is the same in every row.

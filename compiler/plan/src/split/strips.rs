@@ -2,7 +2,7 @@
 
 use dda_analysis::Schedule;
 use dda_analysis::schedule::{Class, Step, Straight, Strided};
-use dda_analysis::term::{Op, StepId};
+use dda_analysis::term::StepId;
 use dda_scalar::Ty;
 
 use super::{DEFAULT_BLOCK, Stacking, leaf_types, windows};
@@ -87,7 +87,7 @@ fn strips(schedule: &Schedule, options: &Options, cpu: CpuModel, step: &Step, st
     let widest = data.map(|&term| terms.ty(term).bytes()).max().unwrap_or(1);
     let most = match line.irregular {
         // Vectors take the margins too, where there may be a loop that folds away between them.
-        _ if terms.subterms(&straight.values).iter().any(|&term| terms.node(term).op == Op::Fold) => 1,
+        _ if terms.has_loop(&straight.values) => 1,
         0 => usize::MAX,
         _ => INDEXED_WIDTH,
     };

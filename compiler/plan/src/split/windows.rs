@@ -5,7 +5,6 @@
 
 use dda_analysis::Schedule;
 use dda_analysis::schedule::Step;
-use dda_analysis::term::Op;
 use dda_scalar::Ty;
 
 use super::Stacking;
@@ -62,7 +61,7 @@ fn fitted(
     let all = terms.subterms(&line.values);
     let suits = line.runs.iter().all(|run| (0..=1).contains(&run.stride) && !schedule.has_holes(run.source))
         && line.runs.iter().any(|run| run.stride == 1 && run.loads.len() > 1)
-        && all.iter().all(|&term| terms.node(term).op != Op::Fold)
+        && !terms.has_loop(&line.values)
         && step.leaves.iter().all(|&leaf| terms.ty(leaf) != Ty::Bool)
         && schedule.inputs.iter().chain(&schedule.outputs).all(|(scalar, _)| scalar.complex_part().is_none());
 

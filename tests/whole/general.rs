@@ -4,7 +4,7 @@ use dda::{Options, Scalar, Stage, Target, Tensor};
 use dda_tests::{agrees, backend, ints, keys, load, on, path, plan, random_choices, report, run, unchecked};
 use fastrand::Rng;
 
-const CASES: [(&str, Scalar, &[usize]); 10] = [
+const CASES: [(&str, Scalar, &[usize]); 12] = [
     ("knapsack", Scalar::U8, &[2, 9]),
     ("align", Scalar::U8, &[2, 90]),
     ("paths", Scalar::U8, &[41, 41]),
@@ -13,6 +13,8 @@ const CASES: [(&str, Scalar, &[usize]); 10] = [
     ("wander", Scalar::U32, &[3, 37]),
     ("hashes", Scalar::U32, &[37, 300]),
     ("hashes", Scalar::U32, &[9000]),
+    ("subtrees", Scalar::U32, &[1000]),
+    ("subtrees", Scalar::U32, &[3, 128]),
     ("scattered", Scalar::U32, &[3, 160]),
     ("scattered", Scalar::U32, &[29, 160]),
 ];
@@ -71,6 +73,16 @@ fn a_point_does_not_ask_every_guard_to_find_that_it_is_no_input() {
     let program = load(path("general.dda"));
     let plan = plan(&program, Some("knapsack"), &[("n", 9)], None, &on(Target::Cpu));
     assert!(!plan.show(Stage::Instance).unwrap().contains("fold"));
+}
+
+#[test]
+fn a_gpu_takes_a_heap_by_levels_and_a_cpu_in_order() {
+    let program = load(path("general.dda"));
+    for (target, turns) in [(Target::Sim, 13), (Target::Cpu, 8191)] {
+        let report = report(&program, "subtrees", &[("n", 4096)], None, &on(target));
+        let taken: u64 = report.kernels.iter().map(|kernel| kernel.steps as u64 * kernel.repeat).sum();
+        assert_eq!(taken, turns, "{report}");
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
+use dda_analysis::schedule::Fit;
 use dda_analysis::{Instance, Schedule};
 use dda_interp::{Call, Interp};
 use dda_lang::hir::{Body, EmbedId};
@@ -46,19 +47,25 @@ impl Task<'_> {
             && matches!(self.instance(), Err(Error::Program(errors)) if errors.list[0].code == "limit")
     }
 
-    pub fn schedule(&self, options: &Options) -> Result<Schedule> {
-        self.schedule_of(self.instance()?, options)
+    pub fn schedule(&self, machine: Option<Machine>, options: &Options) -> Result<Schedule> {
+        self.schedule_of(self.instance()?, machine, options)
     }
 
     /// The schedule of its instance, or of a part of that.
-    pub fn schedule_of(&self, instance: Instance, options: &Options) -> Result<Schedule> {
+    pub fn schedule_of(
+        &self,
+        instance: Instance,
+        machine: Option<Machine>,
+        options: &Options,
+    ) -> Result<Schedule> {
         let interp = Interp::new(&self.program.module.program);
         let most_row = match (options.split, options.tile_bits) {
             (Split::Blocks, _) => 0,
             (Split::Fused, bits) => bits.and_then(|bits| 1usize.checked_shl(bits)).unwrap_or(usize::MAX),
         };
-        let mut schedule = Schedule::with_rows(instance, &interp, self.embed, most_row)
-            .map_err(|error| self.program.error(error))?;
+        let fit = Fit { most_row, needs_lanes: matches!(machine, Some(Machine::Gpu(_))) };
+        let mut schedule =
+            Schedule::new(instance, &interp, self.embed, fit).map_err(|error| self.program.error(error))?;
         if options.split == Split::Fused {
             schedule.untangle();
         }
@@ -70,7 +77,7 @@ impl Task<'_> {
     }
 
     pub fn lower_for(&self, machine: Machine, options: &Options) -> Result<Lowered> {
-        let schedule = self.schedule(options)?;
+        let schedule = self.schedule(Some(machine), options)?;
         let compiled = dda_plan::compile(&schedule, &options.for_planner(machine))
             .map_err(|error| Error::Usage(error.to_string()))?;
         let mut checked = None;

@@ -102,7 +102,9 @@ impl<'p> Plan<'p> {
         match (stage, &self.hardware) {
             (Stage::Instance, _) => Ok(self.task.instance()?.to_string()),
             (Stage::Schedule, _) => {
-                Ok(self.task.as_tuned(&self.hardware, &self.options, Task::schedule)?.0.to_string())
+                let schedule =
+                    |task: &Task, options: &Options| task.schedule(Some(self.hardware.model()), options);
+                Ok(self.task.as_tuned(&self.hardware, &self.options, schedule)?.0.to_string())
             }
             (Stage::Plan, _) => Ok(lower()?.compiled.plan.to_string()),
             (Stage::Kernels, _) => Ok(lower()?.compiled.module.to_string()),

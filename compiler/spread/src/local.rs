@@ -23,7 +23,7 @@ use crate::layouts::wraps;
 pub enum Local {
     /// The computation as it stands.
     Whole,
-    /// For [`dda_analysis::Schedule::with_rows`].
+    /// For [`dda_analysis::Schedule::new`].
     Stages(Instance),
     /// For [`dda_analysis::Schedule::of_steps`].
     Steps(Instance, Vec<OnDda>, Vec<Option<Given>>),

@@ -5,7 +5,7 @@
 use itertools::Itertools;
 
 use super::restrict::Cube;
-use super::{Class, Home, Points, Read, Result, Schedule, Scheduler, Step, Sweep};
+use super::{Class, Fit, Home, Points, Read, Result, Schedule, Scheduler, Step, Sweep};
 use crate::instance::{Array, Instance, OnDda};
 use crate::term::{Op, Source, StepId, Term};
 
@@ -27,7 +27,7 @@ pub struct Given {
 impl Schedule {
     /// `given` says for each stage what step it is, if any. The plan checker cannot follow such steps.
     pub fn of_steps(instance: Instance, ddas: Vec<OnDda>, given: Vec<Option<Given>>) -> Result<Schedule> {
-        Schedule::of_stages(instance, 0, ddas, given)
+        Schedule::of_stages(instance, Fit::default(), ddas, given)
     }
 }
 

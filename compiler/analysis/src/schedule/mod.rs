@@ -91,26 +91,30 @@ pub struct Schedule {
     sites: Sites,
 }
 
-impl Schedule {
-    pub fn new(instance: Instance, interp: &Interp, embed: Option<EmbedId>) -> Result<Schedule> {
-        Schedule::with_rows(instance, interp, embed, usize::MAX)
-    }
+/// What a schedule heeds of the machine.
+#[derive(Clone, Copy, Default)]
+pub struct Fit {
+    /// No longer row is given to one thread or one block as a whole.
+    pub most_row: usize,
+    /// Whether one lane alone is so slow that it pays to list points, to find those that can run together.
+    pub needs_lanes: bool,
+}
 
-    /// A schedule that gives no row of more than `most_row` lanes to one thread or one block as a whole.
-    pub fn with_rows(
+impl Schedule {
+    pub fn new(
         mut instance: Instance,
         interp: &Interp,
         embed: Option<EmbedId>,
-        most_row: usize,
+        fit: Fit,
     ) -> Result<Schedule> {
-        let most_row = if embed.is_some() { 0 } else { most_row.min(row::MOST_LANES) };
+        let most_row = if embed.is_some() { 0 } else { fit.most_row.min(row::MOST_LANES) };
         embed.into_iter().try_for_each(|embed| instance.embed(interp, embed))?;
-        Schedule::of_stages(instance, most_row, Vec::new(), Vec::new())
+        Schedule::of_stages(instance, Fit { most_row, ..fit }, Vec::new(), Vec::new())
     }
 
     fn of_stages(
         instance: Instance,
-        most_row: usize,
+        fit: Fit,
         ddas: Vec<OnDda>,
         given: Vec<Option<Given>>,
     ) -> Result<Schedule> {
@@ -134,7 +138,7 @@ impl Schedule {
             padded_lanes: FxHashMap::default(),
             copies: Vec::new(),
             span,
-            most_row,
+            fit,
         };
         let loads = scheduler.stage_loads(&stages);
         let mut given = given.into_iter();
@@ -247,7 +251,7 @@ struct Scheduler {
     /// Steps, their packed copies, and the lanes that those hold.
     copies: Vec<(StepId, StepId, restrict::Cube)>,
     span: Span,
-    most_row: usize,
+    fit: Fit,
 }
 
 enum Home {
@@ -314,6 +318,9 @@ impl Scheduler {
             return Ok(self.sweep_instead(&on, &wanted, first).map_or(Home::Layers(layers), Home::Sweep));
         }
         if let Some(store) = self.sweep(&on, &wanted)? {
+            if let Some(listed) = self.levels_instead(&on, first)? {
+                return Ok(Home::Sweep(listed));
+            }
             return Ok(self.layers_instead(&on, &wanted, first)?.unwrap_or(Home::Sweep(store)));
         }
         let budget = if self.can_list(&on) { Budget::MANY_KERNELS } else { Budget::UNLIMITED };
@@ -327,7 +334,7 @@ impl Scheduler {
         {
             return Ok(Home::Layers(layers));
         }
-        self.levels(&on).map(Home::Sweep)
+        self.levels(&on, self.list(&on)?).map(Home::Sweep)
     }
 
     /// Replaces each read of a stage by reads of its steps.

@@ -67,7 +67,7 @@ impl Scheduler {
         let points = step.points.as_ref().filter(|_| step.live.is_none())?;
         let axes = &step.axes[points.batch.len()..];
         let lens = axes.iter().map(|axis| axis.len).collect_vec();
-        let len = Some(lens.iter().product::<usize>()).filter(|&len| len <= self.most_row)?;
+        let len = Some(lens.iter().product::<usize>()).filter(|&len| len <= self.fit.most_row)?;
         let [source] = self.schedule.sources(&step)[..] else { return None };
         let before = self.schedule.step(source);
         if before.sweep.is_some() || before.shape() != step.shape() {

@@ -56,7 +56,7 @@ impl Scheduler {
     ) -> Result<Option<Home>> {
         let terms = &self.schedule.terms;
         let Some(wanted) = wanted_box(terms, on, reads) else { return Ok(None) };
-        let (places, most) = (places(&wanted), MOST_WIDTH.min(self.most_row));
+        let (places, most) = (places(&wanted), MOST_WIDTH.min(self.fit.most_row));
         let survey = (places <= most).then(|| survey(terms, on, &wanted)).flatten();
         let Some(survey) = survey.filter(|survey| survey.inputs <= most) else { return Ok(None) };
 

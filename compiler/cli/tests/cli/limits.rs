@@ -7,6 +7,7 @@ compute nested(x: i64) -> i64 { fold a = x for i in 0..10**9 { fold b = a for j 
 compute given(x: i64) -> i64 { fold a = 3 for i in -2..x as int { a * a + 1 } }
 dda Chain() { points (i in 0..10**11); branches 0..1; request b { guard i > 0; point i - 1; } }
 compute chain(x: i64, i: int) -> i64 on Chain() { input x; value recv(0); output at(i); }
+compute least<n>(xs: [i32; n]) -> [i32; n] { [fold m = xs[i] for j in 0..n { min(m, xs[j]) } for i in 0..n] }
 dda Pair() { points (i in 0..2); branches 0..1; request b { guard i > 0; point i - 1; } }
 compute rounds(x: i64, n: int) -> i64 on Pair() {
     input x;
@@ -29,6 +30,7 @@ fn each_is_refused_with_its_cause() {
             "2**20 points of a DDA that has over 2**24",
         ),
         ("dda eval 'rounds(1, 2)' loops.dda --target cpu", "takes more than 2^17 operations"),
+        ("dda verify loops.dda -e least -D n=4096", "has more than 4194304 comparators"),
         ("dda run std::bitonic /dev/zero", "the file is not text"),
         ("seq 2000 > big; truncate -s 5G big; dda sort big", "are read up to 4 GiB"),
     ] {
@@ -37,5 +39,9 @@ fn each_is_refused_with_its_cause() {
         assert!(output.status.code() == Some(1) && message.contains(expected), "{command}: {message}");
     }
     assert_eq!(folder.out("for x in -9e18 0; do echo $x | dda run loops.dda -e given; done"), "3\n101");
+    // Only the first turns are long, so they say nothing of the rest.
+    let shrinking = "fold a = 0 for i in 1..2**14 { fold b = a for j in 0..2**17 / i / i { b + 1 } }";
+    let turns: u64 = (1..1 << 14).map(|i| (1 << 17) / i / i).sum();
+    assert_eq!(folder.out(&format!("dda eval '{shrinking}'")), turns.to_string());
     assert_eq!(folder.out("dda eval 'chain(5, 1000)' loops.dda --target interp"), "5");
 }

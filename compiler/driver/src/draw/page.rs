@@ -85,7 +85,7 @@ impl Subject<'_> {
             (0..=layout.widest().next_power_of_two().ilog2()).map(|bits| 1 << bits).chain(options.block);
         let mut splits = Vec::new();
         for (name, split) in SPLITS {
-            let schedule = task.schedule(&Options { split, ..options.clone() })?;
+            let schedule = task.schedule(Some(machine), &Options { split, ..options.clone() })?;
             for block in blocks.clone().sorted().dedup() {
                 let options = Options { split, block: Some(block), ..options.clone() }.for_planner(machine);
                 let plan =

@@ -23,14 +23,14 @@ impl Task<'_> {
             return Ok(spread);
         }
         // The split into blocks gives no row to a thread or a block as a whole.
-        match self.schedule(&Options { split: Split::Blocks, ..options.clone() }) {
+        match self.schedule(None, &Options { split: Split::Blocks, ..options.clone() }) {
             Ok(mut schedule) => {
                 schedule.untangle();
                 Ok(Spread::of_steps(&instance, &schedule, ranks))
             }
             Err(_) => {
                 let why = "it runs on rank 0 alone: its steps are past a limit, and only the few points that the result needs can be written out";
-                self.schedule(options).map(|_| Spread::alone(&instance, ranks, Some(why.into())))
+                self.schedule(None, options).map(|_| Spread::alone(&instance, ranks, Some(why.into())))
             }
         }
     }
@@ -43,22 +43,23 @@ impl Task<'_> {
         machine: Machine,
         options: &Options,
     ) -> Result<Lowered> {
-        let schedule = match local {
-            Local::Whole => return self.lower_for(machine, options),
-            // Once there are steps, they have followed the embedding.
-            Local::Stages(instance) => {
-                Task { embed: self.embed.filter(|_| spread.steps.is_none()), ..self.clone() }
-                    .schedule_of(instance, options)?
-            }
-            Local::Steps(instance, ddas, given) => {
-                let mut schedule =
-                    Schedule::of_steps(instance, ddas, given).map_err(|error| self.program.error(error))?;
-                if options.split == Split::Fused {
-                    schedule.untangle();
+        let schedule =
+            match local {
+                Local::Whole => return self.lower_for(machine, options),
+                // Once there are steps, they have followed the embedding.
+                Local::Stages(instance) => {
+                    Task { embed: self.embed.filter(|_| spread.steps.is_none()), ..self.clone() }
+                        .schedule_of(instance, Some(machine), options)?
                 }
-                schedule
-            }
-        };
+                Local::Steps(instance, ddas, given) => {
+                    let mut schedule = Schedule::of_steps(instance, ddas, given)
+                        .map_err(|error| self.program.error(error))?;
+                    if options.split == Split::Fused {
+                        schedule.untangle();
+                    }
+                    schedule
+                }
+            };
         let compiled = dda_plan::compile(&schedule, &options.for_planner(machine));
         Ok(Lowered {
             compiled: compiled.map_err(|error| Error::Usage(error.to_string()))?,

@@ -64,8 +64,9 @@ impl Eval<'_> {
             if i == 0 {
                 watch = Some(eval.interp.work_left.get());
             }
-            eval.frame.set(each.variable, Value::member(&each.range.ty, range.start as i64 + i as i64));
-            Ok((eval.turn(each, len as u64 - 1 - i as u64, &mut watch)?, each.body.span))
+            let turn = range.start + i as i128;
+            eval.frame.set(each.variable, Value::member(&each.range.ty, turn as i64));
+            Ok((eval.turn(each, turn + 1..range.end, &mut watch)?, each.body.span))
         })
     }
 
@@ -106,7 +107,7 @@ impl Eval<'_> {
         for turn in range.clone() {
             self.frame.bind(pattern, carried, Slot::Fixed);
             self.frame.set(each.variable, Value::member(&each.range.ty, turn as i64));
-            let next = self.turn(each, (range.end - 1 - turn) as u64, &mut watch)?;
+            let next = self.turn(each, turn + 1..range.end, &mut watch)?;
             carried =
                 self.conform(next, &layout, each.body.span, "a `fold` changes the lengths that it carries")?;
         }

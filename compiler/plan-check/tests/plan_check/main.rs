@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use dda_analysis::schedule::Fit;
 use dda_analysis::term::Source;
 use dda_analysis::{Instance, Schedule};
 use dda_interp::Interp;
@@ -58,7 +59,7 @@ impl Case {
         let interp = Interp::new(&module.program);
         let call = interp.bind(id, &[], &[Some(n)], &[], &[], Span::default()).unwrap();
         let instance = Instance::new(&interp, &module.program, &call).unwrap();
-        let schedule = Schedule::with_rows(instance, &interp, None, most_row).unwrap();
+        let schedule = Schedule::new(instance, &interp, None, Fit { most_row, ..Fit::default() }).unwrap();
         Case { program: module.program, schedule }
     }
 

@@ -151,7 +151,7 @@ impl<'a> Header<'a> {
 
     /// The note about comments that may be rows, such as `#ff0000,5`.
     fn commented_rows(&self, index: usize) -> Option<String> {
-        let below = Some(&self.text[self.end..]).filter(|below| below.contains('#'))?;
+        let below = Some(&self.text[self.end..]).filter(|below| index > 0 && below.contains('#'))?;
         let is_row = |line: &Range<usize>| {
             let Some(rest) = below[line.clone()].strip_prefix('#').filter(|rest| !rest.starts_with(' '))
             else {
@@ -159,7 +159,7 @@ impl<'a> Header<'a> {
             };
             let (end, mut cells) = (self.end + line.end, Vec::new());
             Records::new(&self.text[..end], end - rest.len(), self.delimiter).read(&mut cells);
-            index > 0 && self.is_row(&cells, index)
+            self.is_row(&cells, index)
         };
         let note = skipped(lines(below).filter(is_row).map(|line| &below[line]), "for starting with #")?;
         Some(note + "; to read such a row, put its first cell in double quotes")

@@ -6,12 +6,14 @@ use fastrand::Rng;
 
 type Sizes = &'static [(&'static str, i64)];
 
-const CASES: [(&str, Sizes, Scalar, &[usize]); 9] = [
+const CASES: [(&str, Sizes, Scalar, &[usize]); 11] = [
     ("warp", &[], Scalar::U8, &[2, 300]),
     ("warp", &[("w", 0)], Scalar::U8, &[3, 2, 200]),
     ("warp", &[("w", 4), ("down", -1)], Scalar::U8, &[2, 301]),
     ("warp", &[("w", 40)], Scalar::U8, &[2, 900]),
     ("tube", &[], Scalar::U32, &[2, 150]),
+    ("spans", &[], Scalar::U32, &[2, 140]),
+    ("up_down", &[], Scalar::U32, &[700]),
     ("passes", &[("rounds", 1)], Scalar::U32, &[2, 30, 30]),
     ("passes", &[("rounds", 1)], Scalar::U32, &[130, 130]),
     ("factor", &[], Scalar::U32, &[40, 40]),
@@ -40,6 +42,25 @@ fn a_band_has_lanes_only_across_it() {
         let report = planned(name, sizes);
         let sweep = &report.kernels[0];
         assert!(sweep.class == "shifted" && sweep.grid == 1 && report.scratch_bytes < 1 << 12, "{report}");
+    }
+}
+
+#[test]
+fn a_wide_band_keeps_no_turn_after_its_last_point() {
+    let report = planned("warp", &[("n", 200_000), ("w", 1000)]);
+    assert!(report.scratch_bytes < 1 << 16, "{report}");
+}
+
+#[test]
+fn turns_follow_the_depth_of_spans_and_of_trees() {
+    let cases: [(_, Sizes, _); 2] =
+        [("spans", &[("n", 600), ("w", 20)], 21), ("up_down", &[("n", 4096)], 26)];
+    for (name, sizes, most) in cases {
+        let report = planned(name, sizes);
+        assert!(
+            report.kernels.iter().map(|kernel| kernel.steps as u64 * kernel.repeat).sum::<u64>() <= most,
+            "{report}"
+        );
     }
 }
 

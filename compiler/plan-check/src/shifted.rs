@@ -166,6 +166,7 @@ impl Walk<'_> {
             let source = Source::Step { step: swept.id, leaf: 0 };
             self.confirm(&point, branch, Some(Label { source, turn: self.turn - back as u32, lane }))?;
         }
+        self.confirm_untapped(swept.id, &point, lane, worker)?;
         self.count(point)
     }
 }

@@ -176,6 +176,28 @@ impl Walk<'_> {
         Ok(Held { step: id, lane })
     }
 
+    /// Confirms the requests of a stencil's point that no tap serves, as they go to an earlier step.
+    pub(crate) fn confirm_untapped(
+        &mut self,
+        id: StepId,
+        point: &Point,
+        lane: u32,
+        worker: &Worker,
+    ) -> Result<()> {
+        let (step, terms) = (&self.steps[&id], &self.schedule.terms);
+        for read in
+            step.requests.iter().filter(|read| source(terms.node(read.load).op).and_then(step_of) != Some(id))
+        {
+            let values = step.at(self.turn, lane)?;
+            if values.bits(read.guard) == 1 {
+                let found =
+                    self.access(id, read.load, lane, &values).map(|access| self.fetch(access, worker, None));
+                self.confirm(point, values.int(read.branch), found.transpose()?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The lanes of other steps that a lane reads.
     pub(crate) fn lanes_read(&self, id: StepId, lane: u32) -> Result<Vec<u32>> {
         let step = &self.steps[&id];

@@ -114,7 +114,7 @@ impl<'p> Builder<'p> {
         turn: &mut Turn<'_, 'p>,
     ) -> Result<Sym> {
         if first.size() > MOST_CARRIED {
-            return Err(limit(format!("a loop carries more than {MOST_CARRIED} numbers"), span)
+            return Err(limit(format!("a long loop carries more than {MOST_CARRIED} numbers"), span)
                 .hint(format!("the bounds of such a loop must allow at most {MOST_WRITTEN_OUT} turns")));
         }
         let first = self.written_out(first);

@@ -21,6 +21,9 @@ use crate::term::{Op, Range, Term, Terms};
 use blast::Blaster;
 use circuit::{Bit, Circuit, ONE, Word, ZERO, constant, resize};
 
+/// The most cases into which a proof is split.
+const MOST_CASES: usize = 1 << 10;
+
 pub struct Prover {
     blaster: Blaster,
 }
@@ -72,6 +75,24 @@ impl Prover {
     /// Whether `condition` is proved false wherever `care` holds.
     pub fn never(&mut self, terms: &Terms, care: Term, condition: Term) -> bool {
         self.decide(terms, care, condition) == Some(false)
+    }
+
+    /// [`Prover::never`], with a proof for each value of the variables that say how far to shift, as in
+    /// `flip(b, set)`. One proof for them all doubles with each bit of what is shifted.
+    pub fn never_at_any_shift(&mut self, terms: &mut Terms, care: Term, condition: Term) -> bool {
+        let shifts = terms.subterms(&[care, condition]).into_iter().map(|term| terms.node(term));
+        let amounts = shifts.filter(|node| matches!(node.op, Op::Binary(BinOp::Shl | BinOp::Shr)));
+        let variables = amounts.flat_map(|node| terms.free(node.args[1])).copied().unique().collect_vec();
+        let ranges = variables.iter().map(|&variable| terms.range(variable)).collect_vec();
+        let count = ranges.iter().map(|range| range.count()).fold(1, usize::saturating_mul);
+        let cases = ranges.iter().map(|range| range.min as i64..=range.max as i64);
+        (2..=MOST_CASES).contains(&count)
+            && cases.multi_cartesian_product().all(|case| {
+                let values = case.into_iter().map(|value| terms.int(value));
+                let bindings = variables.iter().copied().zip(values).collect_vec();
+                let there = terms.substitute(&[care, condition], &bindings);
+                self.never(terms, there[0], there[1])
+            })
     }
 
     /// The value that `condition` is proved to have wherever `care` holds; false if `care` never does.

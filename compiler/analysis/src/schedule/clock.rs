@@ -49,10 +49,7 @@ pub(super) fn clocks(lens: &[usize]) -> Vec<Clock> {
             options.multi_cartesian_product().filter(|all| all.iter().any(|weight| weight % 2 != 0));
         clocks.extend(weights.map(|weights| Clock::new(timed.clone(), weights, lens)));
     }
-    clocks.sort_by_key(|clock| {
-        let lanes: usize = pick(&clock.timed, false, lens).iter().product();
-        (clock.last - clock.first, clock.is_sparse(lens), clock.alternates(), lanes)
-    });
+    clocks.sort_by_key(|clock| (clock.turns(), clock.is_sparse(lens), clock.alternates(), clock.lanes(lens)));
     clocks
 }
 
@@ -87,6 +84,15 @@ impl Clock {
 
     pub fn turns(&self) -> i64 {
         self.last - self.first + 1
+    }
+
+    pub fn lanes(&self, lens: &[usize]) -> usize {
+        pick(&self.timed, false, lens).iter().product()
+    }
+
+    /// Without the turns from `end` on, which must have no points.
+    pub fn until(self, end: i64) -> Clock {
+        Clock { last: self.last.min(self.first + end.max(1) - 1), ..self }
     }
 
     /// The turn of the point at these offsets.

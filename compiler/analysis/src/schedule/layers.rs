@@ -241,7 +241,8 @@ impl Scheduler {
         let mut layers = Layers { fixed: fixed.to_vec(), steps: FxHashMap::default() };
         let first = self.schedule.steps.len();
         let (mut loose, mut size, mut weight, mut previous) = (0, 0, 0, None);
-        for Layer { time, axes, starts, renaming, coords, exists, leaves, is_recurrent } in order.to_vec() {
+        for layer in order {
+            let Layer { time, axes, starts, renaming, coords, exists, leaves, is_recurrent } = layer.clone();
             if is_recurrent {
                 let Some(store) = self.sweep_layer(on, &layers, &time)? else {
                     self.forget_steps(first);

@@ -16,11 +16,6 @@ pub(super) const QUICK: usize = 1 << 16;
 const MOST_PLACES: usize = 1 << 24;
 const MOST_ARCS: usize = 1 << 26;
 
-/// A sweep of one point a turn is listed only if it has more turns than this and no more rows, and its
-/// levels replace it only if they are so many times fewer.
-const FEW: usize = 128;
-const LEAST_SAVING: u64 = 8;
-
 /// The requests of each place of the bounding box, by number. `None` where there is no point.
 struct Arcs {
     spans: Vec<Option<std::ops::Range<u32>>>,
@@ -31,7 +26,7 @@ struct Arcs {
 pub(super) struct Listed {
     ranges: Vec<Range>,
     arcs: Arcs,
-    depths: Vec<u32>,
+    pub depths: Vec<u32>,
 }
 
 impl Scheduler {
@@ -39,29 +34,6 @@ impl Scheduler {
         let places: usize = self.bounding_box(on).iter().product();
         places <= MOST_PLACES
             && places.saturating_mul(self.schedule.terms.range(on.branch).count()) <= MOST_ARCS
-    }
-
-    /// Replaces the repeated step at `first` by levels, if it takes one point a turn where many could run together.
-    pub(super) fn levels_instead(&mut self, on: &OnDda, first: usize) -> Result<Option<Store>> {
-        let swept = &self.schedule.steps[first];
-        let (turns, is_serial) = (swept.turns(), swept.axes.len() == on.batch.len() && swept.lanes() <= FEW);
-        let may_pay = self.fit.needs_lanes && is_serial && turns > FEW as u64 && on.placement.is_none();
-        if !may_pay || self.requests_only_near(on) {
-            return Ok(None);
-        }
-        let is_shallow =
-            |listed: &Listed| listed.depths.iter().all(|&depth| u64::from(depth) < turns / LEAST_SAVING);
-        let Some(listed) = self.list(on).ok().filter(is_shallow) else { return Ok(None) };
-        self.forget_steps(first);
-        self.levels(on, listed).map(Some)
-    }
-
-    /// A recurrence, such as a filter's, is then too deep to be worth listing.
-    fn requests_only_near(&mut self, on: &OnDda) -> bool {
-        let (lens, terms) = (self.bounding_box(on), &mut self.schedule.terms);
-        let [own, other] = [&on.vars(), &on.target].map(|point| terms.flatten(point, &lens));
-        let (care, gap) = (terms.and(on.exists, on.guard), terms.binary(BinOp::Sub, own, other));
-        self.prover.range(terms, care, gap).is_some_and(|gaps| gaps.max.max(-gaps.min) < LEAST_SAVING.into())
     }
 
     pub(super) fn list(&self, on: &OnDda) -> Result<Listed> {

@@ -6,7 +6,7 @@
 //! - [`sweep`]: one step is repeated, with a linear function of the coordinates as its [`clock`]. A [`chart`]
 //!   may first give the points better coordinates.
 //! - [`nested`]: layers, of which some are sweeps.
-//! - [`levels`]: the points are listed and sorted by depth.
+//! - [`levels`]: the points are listed and sorted by depth. On a GPU they may replace a [`serial`] sweep.
 //!
 //! [`access`] then finds the reads that are bit-linear, and [`exchange`] the steps that are comparators.
 //! [`padding`] and [`rename`] make more reads bit-linear, and [`embedding`] follows the user's placement.
@@ -36,6 +36,7 @@ mod rename;
 mod restrict;
 mod row;
 mod selection;
+mod serial;
 mod small;
 mod stack;
 mod stencil;
@@ -318,7 +319,7 @@ impl Scheduler {
             return Ok(self.sweep_instead(&on, &wanted, first).map_or(Home::Layers(layers), Home::Sweep));
         }
         if let Some(store) = self.sweep(&on, &wanted)? {
-            if let Some(listed) = self.levels_instead(&on, first)? {
+            if let Some(listed) = self.levels_instead(&on, store.step)? {
                 return Ok(Home::Sweep(listed));
             }
             return Ok(self.layers_instead(&on, &wanted, first)?.unwrap_or(Home::Sweep(store)));
@@ -377,12 +378,7 @@ impl Scheduler {
                 terms,
                 &Request { leaf, ty: node.ty, guard: node.args[1], batch, coords: node.args[2..].to_vec() },
             );
-            let loads = loads.into_iter().filter(|&load| matches!(terms.node(load).op, Op::Load(_)));
-            reads.extend(loads.map(|load| Read {
-                branch: node.args[0],
-                guard: terms.node(load).args[0],
-                load,
-            }));
+            reads.extend(Read::all(terms, node.args[0], loads));
             value
         });
         (leaves, reads)

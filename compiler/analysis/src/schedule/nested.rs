@@ -9,7 +9,7 @@ use super::chart::Chart;
 use super::layers::{Attempt, Budget, Layers, pick};
 use super::levels::QUICK;
 use super::sweep::Store;
-use super::{Request, Result, Scheduler};
+use super::{Read, Request, Result, Schedule, Scheduler};
 use crate::instance::OnDda;
 use crate::term::{Op, Term};
 
@@ -38,6 +38,7 @@ impl Scheduler {
     }
 
     /// The sweep of the layer at `time`, which keeps all its points. `earlier` serve its other requests.
+    /// `None` if it has no clock, or levels may suit the machine better.
     pub(super) fn sweep_layer(
         &mut self,
         on: &OnDda,
@@ -50,6 +51,7 @@ impl Scheduler {
         let bindings = pick(fixed, true, &on.vars()).into_iter().zip(time.iter().copied()).collect_vec();
         let (exists, leaves) =
             (terms.substitute(&[on.exists], &bindings)[0], terms.substitute(&on.leaves, &bindings));
+        let mut reads = Vec::new();
         let leaves = terms.rewrite(&leaves, |terms, term| {
             let node = terms.node(term).clone();
             let Op::Recv(leaf) = node.op else { return term };
@@ -59,7 +61,8 @@ impl Scheduler {
             let [inner, outer] = [is_within, is_beyond].map(|side| terms.and(guard, side));
             let within = terms.recv(leaf, node.ty, branch, inner, &coords);
             let request = Request { leaf, ty: node.ty, guard: outer, batch: on.batch_vars(), coords };
-            let (beyond, _) = earlier.read(terms, prover, &schedule.steps, exists, &request);
+            let (beyond, loads) = earlier.read(terms, prover, &schedule.steps, exists, &request);
+            reads.extend(Read::all(terms, branch, loads));
             terms.select(is_within, within, beyond)
         });
         let is_within = terms.equal(&pick(fixed, true, &on.target), &time);
@@ -68,6 +71,17 @@ impl Scheduler {
         let vars = pick(fixed, false, &on.vars());
         let chart = Chart { back: terms.substitute(&on.vars(), &bindings), forth: vars.clone(), vars };
         let (layer, wanted) = chart.apply(terms, &layer, &[on.vars()]);
-        self.sweep(&layer, &wanted)
+        let Some(store) = self.sweep(&layer, &wanted)? else { return Ok(None) };
+        if self.may_be_shallow(on, store.step) {
+            return Ok(None);
+        }
+
+        let Schedule { terms, steps, .. } = &mut self.schedule;
+        let points = steps[store.step.0].points.as_mut().expect("a sweep has points");
+        let bindings = on.bindings(&points.coords);
+        points
+            .reads
+            .extend(reads.into_iter().map(|read| read.map(|term| terms.substitute(&[term], &bindings)[0])));
+        Ok(Some(store))
     }
 }

@@ -7,14 +7,11 @@ use super::Scheduler;
 use super::clock::{Clock, clocks, weighted};
 use super::layers::pick;
 use crate::instance::{Coord, OnDda};
-use crate::term::{Op, Term, Terms};
+use crate::term::{Term, Terms};
 
 /// Past so many points stored for a row, speed is given up for a clock that stores a small part of them.
 const MOST_STORED: usize = 1 << 28;
 const LEAST_SAVING: usize = 16;
-
-/// The most cases into which a proof is split.
-const MOST_CASES: usize = 1 << 10;
 
 /// A clock by which every request is earlier than its point.
 pub(super) struct Pace {
@@ -32,7 +29,7 @@ impl Pace {
     }
 
     fn stored(&self, lens: &[usize]) -> usize {
-        pick(&self.clock.timed, false, lens).into_iter().fold(self.depth() as usize, usize::saturating_mul)
+        self.clock.lanes(lens).saturating_mul(self.depth() as usize)
     }
 }
 
@@ -41,22 +38,38 @@ impl Scheduler {
     pub(super) fn find_pace(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Option<Pace> {
         let quickest = self.clocks(on).into_iter().find_map(|clock| {
             let wait = self.longest_wait(on, &clock, Term::TRUE)?;
+            let clock = self.trimmed(on, clock);
             Some(Pace { wait, kept: Some(self.turns_read(on, wanted, &clock)), clock })
         })?;
         let stored = quickest.stored(&self.bounding_box(on));
-        let lean = (stored > MOST_STORED).then(|| self.lean(on, wanted, i64::MAX, stored / LEAST_SAVING));
+        let lean =
+            (stored > MOST_STORED).then(|| self.lean(on, wanted, self.clocks(on), stored / LEAST_SAVING));
         Some(lean.flatten().unwrap_or(quickest))
     }
 
-    /// A pace with no more turns, and at most half the store.
+    /// A corner of the box may have turns after the last point's.
+    fn trimmed(&mut self, on: &OnDda, clock: Clock) -> Clock {
+        let terms = &mut self.schedule.terms;
+        let offsets = offsets(terms, on, &on.vars());
+        let time = clock.time(terms, &offsets);
+        let last = self.prover.range(terms, on.exists, time).map(|times| times.max as i64);
+        last.into_iter().fold(clock, |clock, last| clock.until(last + 1))
+    }
+
+    /// A pace with the same turns, no more lanes, and at most half the store.
     pub(super) fn as_quick_and_leaner(
         &mut self,
         on: &OnDda,
         wanted: &[Vec<Term>],
         pace: &Pace,
     ) -> Option<Pace> {
-        let stored = pace.kept.map(|_| pace.stored(&self.bounding_box(on)))?;
-        self.lean(on, wanted, pace.clock.turns(), stored / 2)
+        let lens = self.bounding_box(on);
+        let stored = pace.kept.map(|_| pace.stored(&lens))?;
+        let mut clocks = self.clocks(on);
+        clocks.retain(|clock| {
+            clock.weights == pace.clock.weights && clock.lanes(&lens) <= pace.clock.lanes(&lens)
+        });
+        self.lean(on, wanted, clocks, stored / 2)
     }
 
     fn clocks(&self, on: &OnDda) -> Vec<Clock> {
@@ -70,11 +83,11 @@ impl Scheduler {
         &mut self,
         on: &OnDda,
         wanted: &[Vec<Term>],
-        most_turns: i64,
+        clocks: Vec<Clock>,
         most_stored: usize,
     ) -> Option<Pace> {
         let lens = self.bounding_box(on);
-        self.clocks(on).into_iter().take_while(|clock| clock.turns() <= most_turns).find_map(|clock| {
+        clocks.into_iter().find_map(|clock| {
             let mut pace = Pace { clock, wait: 1, kept: None };
             let is_last = |point: &Vec<Term>| {
                 let is_followed = is_followed(&mut self.schedule.terms, on, point, &pace.clock);
@@ -83,7 +96,7 @@ impl Scheduler {
             (pace.stored(&lens) <= most_stored && wanted.iter().all(is_last)).then_some(())?;
             let perishes = is_followed(&mut self.schedule.terms, on, &on.target, &pace.clock);
             pace.wait = self.longest_wait(on, &pace.clock, perishes)?;
-            (pace.stored(&lens) <= most_stored).then_some(pace)
+            (pace.stored(&lens) <= most_stored).then(|| Pace { clock: self.trimmed(on, pace.clock), ..pace })
         })
     }
 
@@ -107,30 +120,12 @@ impl Scheduler {
         let wait = weighted(terms, &gaps, &clock.weights);
         let (care, too_soon) = (terms.and(on.exists, on.guard), terms.binary_with(BinOp::Lt, wait, 1));
         if !self.prover.never(terms, care, too_soon) {
-            return (is_last_chance && self.never_at_any_shift(care, too_soon)).then(|| clock.turns() - 1);
+            return (is_last_chance && self.prover.never_at_any_shift(terms, care, too_soon))
+                .then(|| clock.turns() - 1);
         }
         let care = terms.and(care, count);
         let waits = self.prover.values(terms, care, &[wait], 16);
         Some(waits.map_or(clock.turns() - 1, |waits| waits.last().map_or(0, |longest| longest[0])))
-    }
-
-    /// A proof for each value of the variables that say how far to shift, as in `flip(b, set)`. One proof for
-    /// them all doubles with each bit of what is shifted.
-    fn never_at_any_shift(&mut self, care: Term, condition: Term) -> bool {
-        let terms = &mut self.schedule.terms;
-        let shifts = terms.subterms(&[care, condition]).into_iter().map(|term| terms.node(term));
-        let amounts = shifts.filter(|node| matches!(node.op, Op::Binary(BinOp::Shl | BinOp::Shr)));
-        let variables = amounts.flat_map(|node| terms.free(node.args[1])).copied().unique().collect_vec();
-        let ranges = variables.iter().map(|&variable| terms.range(variable)).collect_vec();
-        let count = ranges.iter().map(|range| range.count()).fold(1, usize::saturating_mul);
-        let cases = ranges.iter().map(|range| range.min as i64..=range.max as i64);
-        (2..=MOST_CASES).contains(&count)
-            && cases.multi_cartesian_product().all(|case| {
-                let values = case.into_iter().map(|value| terms.int(value));
-                let bindings = variables.iter().copied().zip(values).collect_vec();
-                let there = terms.substitute(&[care, condition], &bindings);
-                self.prover.never(terms, there[0], there[1])
-            })
     }
 }
 

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{Exchange, Gather, Narrowing, Row, Stencil, Straight};
 use crate::gf2::Matrix;
 use crate::instance::{Axis, Sink};
-use crate::term::{StepId, Term};
+use crate::term::{Op, StepId, Term, Terms};
 
 /// Values that can all be computed at once. A lane's number is its row-major position in the axes.
 #[derive(Clone)]
@@ -95,6 +95,19 @@ pub struct Read {
     pub branch: Term,
     pub guard: Term,
     pub load: Term,
+}
+
+impl Read {
+    /// The reads by which `loads` serve a branch, but for those that have been simplified away.
+    pub(super) fn all(terms: &Terms, branch: Term, loads: Vec<Term>) -> impl Iterator<Item = Read> {
+        let loads = loads.into_iter().filter(|&load| matches!(terms.node(load).op, Op::Load(_)));
+        loads.map(move |load| Read { branch, guard: terms.node(load).args[0], load })
+    }
+
+    pub(super) fn map(self, replace: impl FnMut(Term) -> Term) -> Read {
+        let [branch, guard, load] = [self.branch, self.guard, self.load].map(replace);
+        Read { branch, guard, load }
+    }
 }
 
 impl Step {

@@ -21,7 +21,7 @@ const WORTH_A_STENCIL: usize = 64;
 
 /// Where a repeated step keeps the value of each point.
 pub(super) struct Store {
-    step: StepId,
+    pub step: StepId,
     /// The DDA's coordinates, and the index of their point's value after the batch index.
     coords: Vec<Term>,
     place: Vec<Term>,
@@ -47,19 +47,30 @@ pub(super) struct Turn {
 
 impl Scheduler {
     pub(super) fn sweep(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Result<Option<Store>> {
-        let is_free = on.placement.is_none();
-        if is_free && let Some((chart, saving)) = self.shear(on) {
-            let (sheared, wanted) = chart.apply(&mut self.schedule.terms, on, wanted);
-            let store = self.sweep(&sheared, &wanted)?;
-            if let Some(store) = store.and_then(|store| self.kept_if(store, saving >= WORTH_A_STENCIL)) {
-                return Ok(Some(store.read_through(&mut self.schedule.terms, &chart, on)));
+        let Some((chart, saving)) = on.placement.is_none().then(|| self.shear(on)).flatten() else {
+            return self.sweep_box(on, wanted);
+        };
+        let (sheared, moved) = chart.apply(&mut self.schedule.terms, on, wanted);
+        let Some(store) = self.sweep(&sheared, &moved)? else { return self.sweep_box(on, wanted) };
+        if saving < WORTH_A_STENCIL && !self.is_stencil(&store) {
+            let general = self.schedule.steps.split_off(store.step.0);
+            if let Some(stencil) = self.sweep_box(on, wanted)?.and_then(|store| self.kept_if_stencil(store)) {
+                return Ok(Some(stencil));
             }
+            self.schedule.steps.extend(general);
         }
+        Ok(Some(store.read_through(&mut self.schedule.terms, &chart, on)))
+    }
+
+    /// A sweep over the box round the coordinates as they are.
+    fn sweep_box(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Result<Option<Store>> {
         let Some(pace) = self.find_pace(on, wanted) else { return Ok(None) };
-        if is_free && let Some(chart) = Chart::paired(&mut self.schedule.terms, on, &pace.clock) {
+        if on.placement.is_none()
+            && let Some(chart) = Chart::paired(&mut self.schedule.terms, on, &pace.clock)
+        {
             let (paired, wanted) = chart.apply(&mut self.schedule.terms, on, wanted);
             let store = self.find_pace(&paired, &wanted).map(|pace| self.sweep_at(&paired, &pace));
-            if let Some(store) = store.transpose()?.and_then(|store| self.kept_if(store, false)) {
+            if let Some(store) = store.transpose()?.and_then(|store| self.kept_if_stencil(store)) {
                 return Ok(Some(store.read_through(&mut self.schedule.terms, &chart, on)));
             }
         }
@@ -73,9 +84,9 @@ impl Scheduler {
         Ok(Some(store))
     }
 
-    /// Keeps the newest sweep if it is a stencil, or `is_worth_it` anyway.
-    fn kept_if(&mut self, store: Store, is_worth_it: bool) -> Option<Store> {
-        if is_worth_it || self.is_stencil(&store) {
+    /// Forgets the newest sweep unless it is a stencil.
+    fn kept_if_stencil(&mut self, store: Store) -> Option<Store> {
+        if self.is_stencil(&store) {
             return Some(store);
         }
         self.forget_steps(store.step.0);
@@ -206,10 +217,7 @@ impl Scheduler {
             self.schedule.guard_sweep_loads(exists, &roots, None)
         };
         let (leaves, place) = (at_turn(&leaves), [batch.clone(), at_turn(&store.place)].concat());
-        for read in &mut reads {
-            [read.branch, read.guard, read.load] =
-                at_turn(&[read.branch, read.guard, read.load]).try_into().expect("three terms");
-        }
+        let reads = reads.into_iter().map(|read| read.map(|term| at_turn(&[term])[0])).collect();
         let coords = self.schedule.terms.substitute(&on.declared, &bindings);
         self.add_step(Step {
             sweep: Some(Sweep {

@@ -7,6 +7,8 @@ compute nested(x: i64) -> i64 { fold a = x for i in 0..10**9 { fold b = a for j 
 compute given(x: i64) -> i64 { fold a = 3 for i in -2..x as int { a * a + 1 } }
 dda Chain() { points (i in 0..10**11); branches 0..1; request b { guard i > 0; point i - 1; } }
 compute chain(x: i64, i: int) -> i64 on Chain() { input x; value recv(0); output at(i); }
+fn dot<n>(a: [int; n]) -> int { fold sum = 0 for i in 0..n { sum + a[i] * a[i] } }
+fn is_prime(n: int) -> bool { n >= 2 && fold all = true for d in 2..n { all && n % d != 0 } }
 compute least<n>(xs: [i32; n]) -> [i32; n] { [fold m = xs[i] for j in 0..n { min(m, xs[j]) } for i in 0..n] }
 dda Pair() { points (i in 0..2); branches 0..1; request b { guard i > 0; point i - 1; } }
 compute rounds(x: i64, n: int) -> i64 on Pair() {
@@ -39,9 +41,38 @@ fn each_is_refused_with_its_cause() {
         assert!(output.status.code() == Some(1) && message.contains(expected), "{command}: {message}");
     }
     assert_eq!(folder.out("for x in -9e18 0; do echo $x | dda run loops.dda -e given; done"), "3\n101");
-    // Only the first turns are long, so they say nothing of the rest.
-    let shrinking = "fold a = 0 for i in 1..2**14 { fold b = a for j in 0..2**17 / i / i { b + 1 } }";
-    let turns: u64 = (1..1 << 14).map(|i| (1 << 17) / i / i).sum();
-    assert_eq!(folder.out(&format!("dda eval '{shrinking}'")), turns.to_string());
     assert_eq!(folder.out("dda eval 'chain(5, 1000)' loops.dda --target interp"), "5");
+}
+
+#[test]
+fn nested_loops_are_refused_at_the_outermost_before_they_run() {
+    let folder = Folder::new().with("loops.dda", LOOPS);
+    for body in [
+        "fold b = a for j in 0..i { b + 1 }",
+        "a + is_prime(i) as int",
+        "a + dot(row)",
+        "if i % 2 == 0 { a } else { let half = i / 2; a + len([j for j in 0..half]) }",
+    ] {
+        let expression =
+            format!("{{ let row = [j for j in 0..999]; fold a = 0 for i in 0..123456 {{ {body} }} }}");
+        let output = folder.shell(&format!("dda eval '{expression}' loops.dda"));
+        let message = String::from_utf8_lossy(&output.stderr);
+        let place = format!("expression:1:{}\n", expression.find("0..123456").unwrap() + 1);
+        assert!(message.contains("too much work") && message.contains(&place), "{message}");
+    }
+}
+
+#[test]
+fn long_first_turns_say_nothing_of_the_rest() {
+    let halving = "fold s = 0 for level in 0..17 { s + fold t = 0 for k in 0..2**(16 - level) { t + 1 } }";
+    let shrinking = "fold a = 0 for i in 1..2**14 { fold b = a for j in 0..2**17 / i / i { b + 1 } }";
+    for (expression, turns) in [
+        (
+            format!("fold total = 0 for round in 0..70 {{ let nodes = {halving}; total + nodes }}"),
+            70 * 131_071,
+        ),
+        (shrinking.into(), (1..1 << 14).map(|i| (1 << 17) / i / i).sum::<u64>()),
+    ] {
+        assert_eq!(Folder::new().out(&format!("dda eval '{expression}'")), turns.to_string());
+    }
 }

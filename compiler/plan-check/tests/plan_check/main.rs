@@ -295,6 +295,14 @@ fn a_band_without_its_halo() {
 }
 
 #[test]
+fn requests_from_one_sweep_to_another_are_confirmed() {
+    let case = Case::new("there_and_back", 24);
+    for options in every_kind_of_plan() {
+        assert_eq!(case.check(&case.plan(&options)).unwrap().requests, 2 * 24 * 23 + 24 * 24, "{options:?}");
+    }
+}
+
+#[test]
 fn masks_that_are_not_the_ddas() {
     let mut case = Case::new("sorted", 16);
     let plan = case.plan(&Options::new(GPU));

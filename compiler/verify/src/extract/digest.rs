@@ -5,9 +5,18 @@ use dda_scalar::{BinOp, Ty};
 
 #[derive(Clone, Copy, Default)]
 pub struct Digest {
-    pub binary: Option<Binary>,
+    pub form: Form,
     /// Whether a frame may ask for it again.
     pub is_shared: bool,
+}
+
+/// The commonest terms, with their operands.
+#[derive(Clone, Copy, Default)]
+pub enum Form {
+    Binary(Binary),
+    Select(Ty, [Term; 3]),
+    #[default]
+    Other,
 }
 
 #[derive(Clone, Copy)]
@@ -30,10 +39,17 @@ pub fn digests(terms: &Terms, roots: &[Term]) -> Vec<Digest> {
     }
     for term in all {
         let node = terms.node(term);
-        let (Op::Binary(op), &[a, b]) = (node.op, &node.args[..]) else { continue };
-        let is_swapped = matches!(op, BinOp::And | BinOp::Or) && terms.reads_data(a);
-        let operands = if is_swapped { [b, a] } else { [a, b] };
-        digests[term.index()].binary = Some(Binary { op, ty: terms.ty(a), operands, is_swapped });
+        digests[term.index()].form = match (node.op, &node.args[..]) {
+            (Op::Binary(op), &[a, b]) => {
+                let is_swapped = matches!(op, BinOp::And | BinOp::Or) && terms.reads_data(a);
+                let operands = if is_swapped { [b, a] } else { [a, b] };
+                Form::Binary(Binary { op, ty: terms.ty(a), operands, is_swapped })
+            }
+            (Op::Select, &[condition, then, otherwise]) => {
+                Form::Select(node.ty, [condition, then, otherwise])
+            }
+            _ => Form::Other,
+        };
     }
     digests
 }

@@ -25,7 +25,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Circuit;
 use crate::circuit::key;
-use digest::{Binary, Digest, digests};
+use digest::{Binary, Digest, Form, digests};
 use elements::{Elements, State};
 use memo::Memo;
 use operation::{decides, opaque, unary};
@@ -208,10 +208,11 @@ impl Extractor<'_> {
             return Ok(value.clone());
         }
         self.spend(1)?;
-        let Digest { binary, is_shared } = self.digests[term.index()];
-        let value = stacker::maybe_grow(1 << 20, 16 << 20, || match binary {
-            Some(binary) => self.combine(frame, binary),
-            None => self.compute(frame, term),
+        let Digest { form, is_shared } = self.digests[term.index()];
+        let value = stacker::maybe_grow(1 << 20, 16 << 20, || match form {
+            Form::Binary(binary) => self.combine(frame, binary),
+            Form::Select(ty, args) => self.select(frame, ty, args),
+            Form::Other => self.compute(frame, term),
         })?;
         if is_shared {
             self.memo.set(term, value.clone());
@@ -242,6 +243,25 @@ impl Extractor<'_> {
         self.lift(op.result(ty), &both, place, &mut |this, x| Ok(this.binary(op, ty, &x[0], &x[1], place)))
     }
 
+    fn select(
+        &mut self,
+        frame: &mut Frame,
+        ty: Ty,
+        [condition, then, otherwise]: [Term; 3],
+    ) -> Result<Value> {
+        let condition = self.eval(frame, condition)?;
+        if let Value::Const(holds) = condition {
+            return self.eval(frame, if holds == 1 { then } else { otherwise });
+        }
+        let arms = [self.eval(frame, otherwise)?, self.eval(frame, then)?];
+        self.lift(ty, &[condition], frame.place, &mut |_, condition| {
+            Ok(match condition[0].obstacle() {
+                Some(obstacle) => Value::choice(Test::Unknown(obstacle.clone()), arms.clone()),
+                None => arms[usize::from(condition[0] == Value::Const(1))].clone(),
+            })
+        })
+    }
+
     fn compute(&mut self, frame: &mut Frame, term: Term) -> Result<Value> {
         let (terms, place) = (&self.instance.terms, frame.place);
         let node = terms.node(term);
@@ -259,19 +279,6 @@ impl Extractor<'_> {
                     Ok(this.binary(BinOp::And, operand_ty, &count, &Value::Const(1), place))
                 })
             }
-            Op::Select => {
-                let condition = self.eval(frame, args[0])?;
-                if let Value::Const(holds) = condition {
-                    return self.eval(frame, args[2 - holds as usize]);
-                }
-                let arms = [self.eval(frame, args[2])?, self.eval(frame, args[1])?];
-                self.lift(node.ty, &[condition], place, &mut |_, condition| {
-                    Ok(match condition[0].obstacle() {
-                        Some(obstacle) => Value::choice(Test::Unknown(obstacle.clone()), arms.clone()),
-                        None => arms[usize::from(condition[0] == Value::Const(1))].clone(),
-                    })
-                })
-            }
             Op::Load(source) => self.load(frame, node.ty, source, &[], args),
             Op::Recv(leaf) => {
                 let batch = &place.index[..place.index.len() + 2 - args.len()];
@@ -285,7 +292,7 @@ impl Extractor<'_> {
                 Ok(frame.loops[&args[0]][which].clone())
             }
             Op::Const(_) | Op::Var(_) | Op::Fold => unreachable!("these are known, or have no value"),
-            Op::Binary(_) => unreachable!("it has a digest"),
+            Op::Binary(_) | Op::Select => unreachable!("these have forms of their own"),
             Op::Lane(..) => unreachable!("only a schedule has lanes"),
         }
     }

@@ -13,9 +13,6 @@ use super::{Extractor, Result};
 /// and is then given up, so that it cannot crowd out the key.
 const MOST_NUMBERS: usize = 16;
 
-/// To make a tree of choices and try to settle it takes as long as so many operations, and more for its leaves.
-const WORK_OF_A_CHOICE: usize = 16;
-
 /// An operation on values, none of them a choice.
 pub type Operation<'f, 'i> = dyn FnMut(&mut Extractor<'i>, &[Value]) -> Result<Value> + 'f;
 
@@ -36,7 +33,7 @@ impl<'i> Extractor<'i> {
         if value.size() == 1 {
             return Ok(value);
         }
-        self.work += WORK_OF_A_CHOICE + value.size().min(MOST_LEAVES);
+        self.work += value.size().min(MOST_LEAVES);
         let is_numbers = || ty != Ty::Bool && value.keys().next().is_none();
         if value.size() > MOST_LEAVES || (value.size() > MOST_NUMBERS && is_numbers()) {
             return Ok(opaque(Reason::Intricate, place));

@@ -58,7 +58,7 @@ impl Chart {
     /// turns become one.
     pub fn paired(terms: &mut Terms, on: &OnDda, clock: &Clock) -> Option<Chart> {
         let (old, weights) = (on.vars(), &clock.weights);
-        let timed = clock.timed.iter().position(|&is_timed| is_timed && clock.alternates())?;
+        let timed = clock.timed.iter().position(|&is_timed| is_timed)?;
         let odd = weights.iter().position(|weight| weight % 2 != 0)?;
         let mut forth = old.clone();
         forth[timed] = weighted(terms, &old, weights);

@@ -5,7 +5,8 @@ use itertools::Itertools;
 
 use super::Scheduler;
 use super::clock::weighted;
-use super::layers::{Layer, Renaming, pick};
+use super::held::Renaming;
+use super::layers::{Layer, pick};
 use crate::instance::{Axis, OnDda, Placement};
 use crate::term::{Term, Terms};
 

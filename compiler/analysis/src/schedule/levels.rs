@@ -4,7 +4,8 @@ use dda_scalar::{BinOp, Ty};
 use dda_syntax::Diagnostic;
 use itertools::Itertools;
 
-use super::sweep::{Store, Turn};
+use super::store::Store;
+use super::sweep::Turn;
 use super::{Result, Run, Scheduler};
 use crate::instance::{Axis, OnDda, Placement, check_lanes, limit};
 use crate::term::{Evaluator, Range};

@@ -8,6 +8,8 @@
 //! - [`nested`]: layers, of which some are sweeps.
 //! - [`levels`]: the points are listed and sorted by depth. On a GPU they may replace a [`serial`] sweep.
 //!
+//! Reads find their values through [`held`] for layers, and [`store`] for the others that have steps.
+//!
 //! [`access`] then finds the reads that are bit-linear, and [`exchange`] the steps that are comparators.
 //! [`padding`] and [`rename`] make more reads bit-linear, and [`embedding`] follows the user's placement.
 //! [`narrowing`] and [`restrict`] drop lanes that nothing reads, and [`tables`] works out what reads no data.
@@ -25,6 +27,7 @@ mod embedding;
 mod exchange;
 mod gather;
 mod given;
+mod held;
 mod layers;
 mod levels;
 mod narrowing;
@@ -41,6 +44,7 @@ mod small;
 mod stack;
 mod stencil;
 mod step;
+mod store;
 mod straight;
 mod sweep;
 mod tables;
@@ -205,7 +209,7 @@ impl Schedule {
 
     /// Whether a load must heed its guard. A sweep writes only where it has points, and while it is read.
     pub fn has_holes(&self, source: Source) -> bool {
-        sweep::has_holes(&self.steps, source)
+        store::has_holes(&self.steps, source)
     }
 
     /// A lane that stands for nothing reads unspecified values, which might keep it in a loop for ever.
@@ -258,8 +262,8 @@ struct Scheduler {
 enum Home {
     Small(small::Small),
     Array(StepId),
-    Layers(layers::Layers),
-    Sweep(sweep::Store),
+    Layers(held::Layers),
+    Sweep(store::Store),
 }
 
 /// The operands of a read of a point.

@@ -6,9 +6,10 @@
 use itertools::Itertools;
 
 use super::chart::Chart;
-use super::layers::{Attempt, Budget, Layers, pick};
+use super::held::Layers;
+use super::layers::{Attempt, Budget, pick};
 use super::levels::QUICK;
-use super::sweep::Store;
+use super::store::Store;
 use super::{Read, Request, Result, Schedule, Scheduler};
 use crate::instance::OnDda;
 use crate::term::{Op, Term};

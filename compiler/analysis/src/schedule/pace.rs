@@ -13,6 +13,9 @@ use crate::term::{Term, Terms};
 const MOST_STORED: usize = 1 << 28;
 const LEAST_SAVING: usize = 16;
 
+/// Paired lanes test every guard, where those of a plain wavefront need not, so they must be so many times fewer.
+const LEAST_NARROWING: usize = 8;
+
 /// A clock by which every request is earlier than its point.
 pub(super) struct Pace {
     pub clock: Clock,
@@ -56,20 +59,29 @@ impl Scheduler {
         last.into_iter().fold(clock, |clock, last| clock.until(last + 1))
     }
 
-    /// A pace with the same turns, no more lanes, and at most half the store.
+    /// The clocks with the turns of a pace, and no more lanes.
+    fn as_quick(&self, on: &OnDda, Pace { clock, .. }: &Pace) -> Vec<Clock> {
+        let (lens, mut clocks) = (self.bounding_box(on), self.clocks(on));
+        clocks.retain(|other| other.weights == clock.weights && other.lanes(&lens) <= clock.lanes(&lens));
+        clocks
+    }
+
+    /// One of those that alternates: the pace's own, or one with far fewer lanes.
+    pub(super) fn worth_pairing(&self, on: &OnDda, pace: &Pace) -> Option<Clock> {
+        let lens = self.bounding_box(on);
+        let most = pace.clock.lanes(&lens) / if pace.clock.alternates() { 1 } else { LEAST_NARROWING };
+        self.as_quick(on, pace).into_iter().find(|clock| clock.alternates() && clock.lanes(&lens) <= most)
+    }
+
+    /// A pace with one of those, and at most half the store.
     pub(super) fn as_quick_and_leaner(
         &mut self,
         on: &OnDda,
         wanted: &[Vec<Term>],
         pace: &Pace,
     ) -> Option<Pace> {
-        let lens = self.bounding_box(on);
-        let stored = pace.kept.map(|_| pace.stored(&lens))?;
-        let mut clocks = self.clocks(on);
-        clocks.retain(|clock| {
-            clock.weights == pace.clock.weights && clock.lanes(&lens) <= pace.clock.lanes(&lens)
-        });
-        self.lean(on, wanted, clocks, stored / 2)
+        let stored = pace.kept.map(|_| pace.stored(&self.bounding_box(on)))?;
+        self.lean(on, wanted, self.as_quick(on, pace), stored / 2)
     }
 
     fn clocks(&self, on: &OnDda) -> Vec<Clock> {

@@ -6,7 +6,7 @@
 use dda_scalar::{BinOp, UnOp};
 
 use super::levels::Listed;
-use super::sweep::Store;
+use super::store::Store;
 use super::{Result, Scheduler};
 use crate::instance::OnDda;
 use crate::term::{Evaluator, StepId, Term};

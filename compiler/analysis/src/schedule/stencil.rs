@@ -8,7 +8,7 @@
 use dda_scalar::{BinOp, Ty, UnOp};
 use itertools::Itertools;
 
-use super::sweep::has_holes;
+use super::store::has_holes;
 use super::{Read, Scheduler};
 use crate::instance::{Axis, OnDda};
 use crate::term::{Op, Range, Source, StepId, Term, Terms};

@@ -12,23 +12,13 @@ use super::chart::Chart;
 use super::layers::pick;
 use super::pace::{Pace, offsets};
 use super::stencil::Frame;
-use super::{Class, Points, Request, Result, Run, Schedule, Scheduler, Step, Sweep};
+use super::store::{Store, clamp};
+use super::{Class, Points, Result, Run, Scheduler, Step, Sweep};
 use crate::instance::{Axis, OnDda, Sink, check_lanes};
-use crate::term::{Op, Source, StepId, Term, Terms};
+use crate::term::{StepId, Term, Terms};
 
 /// A stencil's idle lanes cost so little that a box must shrink so many times to make up for its loss.
 const WORTH_A_STENCIL: usize = 64;
-
-/// Where a repeated step keeps the value of each point.
-pub(super) struct Store {
-    pub step: StepId,
-    /// The DDA's coordinates, and the index of their point's value after the batch index.
-    coords: Vec<Term>,
-    place: Vec<Term>,
-    /// Whether coordinates that are within their ranges are those of a point.
-    exists: Term,
-    leaves: usize,
-}
 
 /// One turn of a repeated step.
 pub(super) struct Turn {
@@ -66,7 +56,8 @@ impl Scheduler {
     fn sweep_box(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Result<Option<Store>> {
         let Some(pace) = self.find_pace(on, wanted) else { return Ok(None) };
         if on.placement.is_none()
-            && let Some(chart) = Chart::paired(&mut self.schedule.terms, on, &pace.clock)
+            && let Some(clock) = self.worth_pairing(on, &pace)
+            && let Some(chart) = Chart::paired(&mut self.schedule.terms, on, &clock)
         {
             let (paired, wanted) = chart.apply(&mut self.schedule.terms, on, wanted);
             let store = self.find_pace(&paired, &wanted).map(|pace| self.sweep_at(&paired, &pace));
@@ -241,82 +232,5 @@ impl Scheduler {
             ..Step::new(turn.axes, leaves, Sink::Keep)
         });
         Ok(store)
-    }
-}
-
-/// `value`, held within the range of the variable that it replaces.
-fn clamp(terms: &mut Terms, value: Term, variable: Term) -> Term {
-    let range = terms.range(variable);
-    if terms.range(value).within(range) {
-        return value;
-    }
-    let raised = terms.binary_with(BinOp::Max, value, range.min as i64);
-    terms.binary_with(BinOp::Min, raised, range.max as i64)
-}
-
-impl Schedule {
-    /// Keeps lanes that stand for no point from reading a source that has holes. A stencil's taps touch no memory.
-    pub(super) fn guard_sweep_loads(
-        &mut self,
-        exists: Term,
-        roots: &[Term],
-        tapped: Option<StepId>,
-    ) -> Vec<Term> {
-        let Schedule { terms, steps, .. } = self;
-        terms.rewrite(roots, |terms, term| match terms.node(term).op {
-            Op::Load(source @ Source::Step { step, .. })
-                if Some(step) != tapped && has_holes(steps, source) =>
-            {
-                let node = terms.node(term).clone();
-                let guard = terms.and(node.args[0], exists);
-                terms.load(source, node.ty, guard, &node.args[1..])
-            }
-            _ => term,
-        })
-    }
-}
-
-/// Only a sweep reads a step that is not yet among `steps`: itself.
-pub(super) fn has_holes(steps: &[Step], source: Source) -> bool {
-    matches!(source, Source::Step { step, .. } if steps.get(step.0).is_none_or(|step| step.sweep.is_some()))
-}
-
-impl Store {
-    pub fn coords(&self) -> usize {
-        self.coords.len()
-    }
-
-    /// A store in a chart's coordinates, as it is read in those of `on`.
-    fn read_through(self, terms: &mut Terms, chart: &Chart, on: &OnDda) -> Store {
-        let bindings = self.coords.iter().copied().zip(chart.forth.iter().copied()).collect_vec();
-        Store {
-            coords: on.vars(),
-            place: terms.substitute(&self.place, &bindings),
-            exists: on.exists,
-            ..self
-        }
-    }
-
-    fn bindings(&self, request: &Request) -> Vec<(Term, Term)> {
-        self.coords.iter().copied().zip(request.coords.iter().copied()).collect_vec()
-    }
-
-    /// A later stage may index the results out of range, in an error or a branch not taken, and so name no point.
-    pub fn read_if_there(&self, terms: &mut Terms, request: Request) -> Term {
-        let bindings = self.bindings(&request);
-        let exists = terms.substitute(&[self.exists], &bindings)[0];
-        let guard = bindings.iter().fold(terms.and(request.guard, exists), |guard, &(variable, value)| {
-            let held = clamp(terms, value, variable);
-            let inside = terms.binary(BinOp::Eq, held, value);
-            terms.and(guard, inside)
-        });
-        self.read(terms, &Request { guard, ..request })
-    }
-
-    pub fn read(&self, terms: &mut Terms, request: &Request) -> Term {
-        let bindings = self.bindings(request);
-        let index = [request.batch.clone(), terms.substitute(&self.place, &bindings)].concat();
-        let guard = if request.leaf < self.leaves { request.guard } else { Term::FALSE };
-        terms.load(Source::Step { step: self.step, leaf: request.leaf }, request.ty, guard, &index)
     }
 }

@@ -51,7 +51,7 @@ fn nested_loops_are_refused_at_the_outermost_before_they_run() {
         "fold b = a for j in 0..i { b + 1 }",
         "a + is_prime(i) as int",
         "a + dot(row)",
-        "if i % 2 == 0 { a } else { let half = i / 2; a + len([j for j in 0..half]) }",
+        "if i % 2 == 0 { a } else { let half = i / 2; fold b = a for j in 0..half { b + 1 } }",
     ] {
         let expression =
             format!("{{ let row = [j for j in 0..999]; fold a = 0 for i in 0..123456 {{ {body} }} }}");

@@ -152,13 +152,15 @@ impl<'a> Header<'a> {
     /// The note about comments that may be rows, such as `#ff0000,5`.
     fn commented_rows(&self, index: usize) -> Option<String> {
         let below = Some(&self.text[self.end..]).filter(|below| index > 0 && below.contains('#'))?;
+        let (mut records, mut cells) = (self.records(self.end), Vec::new());
         let is_row = |line: &Range<usize>| {
             let Some(rest) = below[line.clone()].strip_prefix('#').filter(|rest| !rest.starts_with(' '))
             else {
                 return false;
             };
-            let (end, mut cells) = (self.end + line.end, Vec::new());
-            Records::new(&self.text[..end], end - rest.len(), self.delimiter).read(&mut cells);
+            let end = self.end + line.end;
+            records.restart(&self.text[..end], end - rest.len());
+            records.read(&mut cells);
             self.is_row(&cells, index)
         };
         let note = skipped(lines(below).filter(is_row).map(|line| &below[line]), "for starting with #")?;

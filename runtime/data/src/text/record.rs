@@ -21,6 +21,12 @@ impl<'a> Records<'a> {
         Records { text, at, delimiter, reader: ReaderBuilder::new().delimiter(delimiter).build() }
     }
 
+    /// Starts again on other text, which costs far less than building a reader.
+    pub fn restart(&mut self, text: &'a str, at: usize) {
+        self.reader.reset();
+        (self.text, self.at) = (text, at);
+    }
+
     pub fn position(&self) -> usize {
         self.at
     }

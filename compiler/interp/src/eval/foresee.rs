@@ -169,12 +169,15 @@ impl Eval<'_> {
         let mut args = Vec::new();
         for (param, arg) in function.signature.params.iter().zip(&call.args) {
             self.foresee(arg, forecast);
-            args.push(self.glance(forecast, |eval| eval.eval(arg)));
-            args.last().into_iter().flatten().for_each(|value| frame.set(param.local, value.clone()));
+            let value = self.glance(forecast, |eval| eval.eval(arg));
+            if let Some(value) = &value {
+                frame.set(param.local, value.clone());
+            }
+            args.push(value);
         }
         forecast.add(1);
-        let (given, args) =
-            (self.glance(forecast, |eval| eval.given(call)), Option::<Vec<_>>::from_iter(args));
+        let given = self.glance(forecast, |eval| eval.given(call));
+        let args: Option<Vec<Value>> = args.into_iter().collect();
         let scope = Scope { sketching: true, ..Scope::default() };
         let mut callee = Eval::new(self.interp, &function.header, &mut frame).within(scope);
         let sized = given.zip(args).and_then(|(given, args)| {
@@ -183,7 +186,9 @@ impl Eval<'_> {
                 Ok(eval.frame.clone())
             })
         });
-        sized.into_iter().for_each(|sized| *callee.frame = sized);
+        if let Some(sized) = sized {
+            *callee.frame = sized;
+        }
         callee.foresee(&function.body, forecast);
     }
 

@@ -30,14 +30,14 @@ pub struct Binary {
     pub is_swapped: bool,
 }
 
-/// By term, for those within `roots`.
-pub fn digests(terms: &Terms, roots: &[Term]) -> Vec<Digest> {
-    let (all, mut digests) = (terms.subterms(roots), vec![Digest::default(); terms.count()]);
+/// By term, for `all` that are within `roots`.
+pub fn digests(terms: &Terms, roots: &[Term], all: &[Term]) -> Vec<Digest> {
+    let mut digests = vec![Digest::default(); terms.count()];
     let mut is_used = vec![false; terms.count()];
     for term in all.iter().flat_map(|&term| &terms.node(term).args).chain(roots) {
         digests[term.index()].is_shared = std::mem::replace(&mut is_used[term.index()], true);
     }
-    for term in all {
+    for &term in all {
         let node = terms.node(term);
         digests[term.index()].form = match (node.op, &node.args[..]) {
             (Op::Binary(op), &[a, b]) => {

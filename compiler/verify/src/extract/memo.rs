@@ -16,10 +16,10 @@ pub struct Memo {
 }
 
 impl Memo {
-    /// Every frame sees the constants within `roots`.
-    pub fn new(terms: &Terms, roots: &[Term]) -> Memo {
+    /// Every frame sees the constants.
+    pub fn new(terms: &Terms, used: &[Term]) -> Memo {
         let mut slots = vec![(0, Value::Const(0)); terms.count()];
-        for term in terms.subterms(roots) {
+        for &term in used {
             if let Some(bits) = terms.as_constant(term) {
                 slots[term.index()] = (usize::MAX, Value::Const(bits));
             }

@@ -85,6 +85,7 @@ fn run<'i>(namer: Namer<'i>, fixed: &'i [Option<Tensor>]) -> Result<Extracted<'i
     }
     let elements = Elements::new(instance, MAX_POINTS).ok_or_else(|| namer.limit(MAX_POINTS, "points"))?;
     let roots = instance.stages.iter().flat_map(|stage| parts(stage).2).copied().collect_vec();
+    let used = instance.terms.subterms(&roots);
     let mut extractor = Extractor {
         instance,
         namer,
@@ -92,8 +93,8 @@ fn run<'i>(namer: Namer<'i>, fixed: &'i [Option<Tensor>]) -> Result<Extracted<'i
         circuit: Circuit::new(keys),
         places: Vec::new(),
         elements,
-        digests: digests(&instance.terms, &roots),
-        memo: Memo::new(&instance.terms, &roots),
+        digests: digests(&instance.terms, &roots, &used),
+        memo: Memo::new(&instance.terms, &used),
         depth: 0,
         work: 0,
     };

@@ -106,6 +106,7 @@ struct Entry {
     range: Range,
     free: Arc<[Term]>,
     reads_data: bool,
+    has_loop: bool,
 }
 
 impl Term {
@@ -187,7 +188,7 @@ impl Terms {
         let term = Term(self.entries.len() as u32);
         let node = Node { op: Op::Var(self.names.len()), ty, args: Vec::new() };
         self.names.push(name.to_owned());
-        self.entries.push(Entry { node, range, free: Arc::new([term]), reads_data: false });
+        self.entries.push(Entry { node, range, free: Arc::new([term]), reads_data: false, has_loop: false });
         term
     }
 
@@ -241,7 +242,7 @@ impl Terms {
     }
 
     pub fn has_loop(&self, roots: &[Term]) -> bool {
-        self.subterms(roots).into_iter().any(|term| self.node(term).op == Op::Fold)
+        roots.iter().any(|&term| self.entry(term).has_loop)
     }
 
     /// Roughly the instructions that `roots` compile to.
@@ -304,7 +305,7 @@ impl Terms {
     }
 
     fn entry(&self, term: Term) -> &Entry {
-        &self.entries[term.0 as usize]
+        &self.entries[term.index()]
     }
 
     fn intern(&mut self, node: Node) -> Term {
@@ -318,8 +319,15 @@ impl Terms {
         let reads_data = node.args.iter().any(|&arg| self.reads_data(arg))
             || matches!(node.op, Op::Load(_) | Op::Lane(..) | Op::Recv(_))
                 && !matches!(node.op, Op::Load(Source::Table(_)));
+        let has_loop = node.op == Op::Fold || self.has_loop(&node.args);
         let term = Term(self.entries.len() as u32);
-        self.entries.push(Entry { node: node.clone(), range, free: self.free_in(&node), reads_data });
+        self.entries.push(Entry {
+            node: node.clone(),
+            range,
+            free: self.free_in(&node),
+            reads_data,
+            has_loop,
+        });
         self.known.insert(node, term);
         term
     }

@@ -118,7 +118,7 @@ impl<'p> Builder<'p> {
                 .hint(format!("the bounds of such a loop must allow at most {MOST_WRITTEN_OUT} turns")));
         }
         let first = self.written_out(first);
-        let index = self.terms.index_between("k", start, end);
+        let index = self.terms.index_between(&self.fresh_name("k"), start, end);
         let carried = first.map(&mut |term| self.carried(self.terms.ty(term)));
         let running = self.terms.between(start, index, end);
         let path = self.terms.and(self.path, running);
@@ -158,8 +158,12 @@ impl<'p> Builder<'p> {
     }
 
     fn carried(&mut self, ty: Ty) -> Term {
-        let name = format!("acc{}", self.terms.count());
-        self.terms.variable(&name, ty, Range::of(ty))
+        self.terms.variable(&self.fresh_name("acc"), ty, Range::of(ty))
+    }
+
+    /// Keeps the variables of loops within loops apart in a listing.
+    fn fresh_name(&self, stem: &str) -> String {
+        format!("{stem}{}", self.terms.count())
     }
 
     /// A variable that carries the first of a loop's faults, and its next value.
@@ -187,7 +191,7 @@ impl<'p> Builder<'p> {
             }
         } else {
             let (fault, next) = self.first_fault(faults);
-            let index = self.terms.index("k", axis.len);
+            let index = self.terms.index(&self.fresh_name("k"), axis.len);
             let (end, next) =
                 (self.terms.int(axis.len as i64), self.terms.substitute(&[next], &[(axis.var, index)]));
             let word = self.terms.fold(&Fold {

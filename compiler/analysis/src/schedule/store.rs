@@ -63,7 +63,7 @@ impl Store {
 
     /// A store in a chart's coordinates, as it is read in those of `on`.
     pub fn read_through(self, terms: &mut Terms, chart: &Chart, on: &OnDda) -> Store {
-        let bindings = self.coords.iter().copied().zip(chart.forth.iter().copied()).collect_vec();
+        let bindings = self.bindings(&chart.forth);
         Store {
             coords: on.vars(),
             place: terms.substitute(&self.place, &bindings),
@@ -72,13 +72,13 @@ impl Store {
         }
     }
 
-    fn bindings(&self, request: &Request) -> Vec<(Term, Term)> {
-        self.coords.iter().copied().zip(request.coords.iter().copied()).collect_vec()
+    fn bindings(&self, point: &[Term]) -> Vec<(Term, Term)> {
+        self.coords.iter().copied().zip(point.iter().copied()).collect_vec()
     }
 
     /// A later stage may index the results out of range, in an error or a branch not taken, and so name no point.
     pub fn read_if_there(&self, terms: &mut Terms, request: Request) -> Term {
-        let bindings = self.bindings(&request);
+        let bindings = self.bindings(&request.coords);
         let exists = terms.substitute(&[self.exists], &bindings)[0];
         let guard = bindings.iter().fold(terms.and(request.guard, exists), |guard, &(variable, value)| {
             let held = clamp(terms, value, variable);
@@ -89,7 +89,7 @@ impl Store {
     }
 
     pub fn read(&self, terms: &mut Terms, request: &Request) -> Term {
-        let bindings = self.bindings(request);
+        let bindings = self.bindings(&request.coords);
         let index = [request.batch.clone(), terms.substitute(&self.place, &bindings)].concat();
         let guard = if request.leaf < self.leaves { request.guard } else { Term::FALSE };
         terms.load(Source::Step { step: self.step, leaf: request.leaf }, request.ty, guard, &index)

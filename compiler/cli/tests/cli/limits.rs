@@ -10,6 +10,9 @@ compute chain(x: i64, i: int) -> i64 on Chain() { input x; value recv(0); output
 fn dot<n>(a: [int; n]) -> int { fold sum = 0 for i in 0..n { sum + a[i] * a[i] } }
 fn is_prime(n: int) -> bool { n >= 2 && fold all = true for d in 2..n { all && n % d != 0 } }
 compute least<n>(xs: [i32; n]) -> [i32; n] { [fold m = xs[i] for j in 0..n { min(m, xs[j]) } for i in 0..n] }
+compute stages<count>(xs: [i32; 300]) -> [i32; 300] {
+    fold a = xs for s in 0..count { [fold m = a[i] for j in 0..10**8 { min(m, a[(j + s) % 300]) } for i in 0..300] }
+}
 dda Pair() { points (i in 0..2); branches 0..1; request b { guard i > 0; point i - 1; } }
 compute rounds(x: i64, n: int) -> i64 on Pair() {
     input x;
@@ -33,6 +36,8 @@ fn each_is_refused_with_its_cause() {
         ),
         ("dda eval 'rounds(1, 2)' loops.dda --target cpu", "takes more than 2^17 operations"),
         ("dda verify loops.dda -e least -D n=4096", "has more than 4194304 comparators"),
+        ("dda verify loops.dda -e stages -D count=2", "has more than 134217728 operations"),
+        ("dda verify loops.dda -e stages -D count=999", "has more than 33554432 operations"),
         ("dda run std::bitonic /dev/zero", "the file is not text"),
         ("seq 2000 > big; truncate -s 5G big; dda sort big", "are read up to 4 GiB"),
     ] {

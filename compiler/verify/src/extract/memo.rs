@@ -27,9 +27,8 @@ impl Memo {
         Memo { slots, replaced: Vec::new(), frames: Vec::new() }
     }
 
-    pub fn open(&mut self, variables: impl Iterator<Item = (Term, Value)>) {
+    pub fn open(&mut self) {
         self.frames.push(self.replaced.len());
-        variables.for_each(|(variable, value)| self.set(variable, value));
     }
 
     pub fn close(&mut self) {

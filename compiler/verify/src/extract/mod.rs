@@ -44,8 +44,11 @@ pub const MAX_KEYS: usize = 1 << 14;
 const MAX_POINTS: usize = 1 << 22;
 /// The most of them that wait for each other.
 const MAX_DEPTH: usize = 1 << 15;
-/// The most operations, and the most comparators that they make.
+/// The most operations. Each takes several times as long in a program whose terms outgrow the cache.
 const MAX_WORK: usize = 1 << 27;
+const MAX_WORK_IF_LONG: usize = 1 << 25;
+const LONG: usize = 1 << 13;
+/// The most comparators that they make.
 const MAX_COMPARATORS: usize = 1 << 22;
 
 /// A circuit, and where its comparators came from.
@@ -97,6 +100,7 @@ fn run<'i>(namer: Namer<'i>, fixed: &'i [Option<Tensor>]) -> Result<Extracted<'i
         memo: Memo::new(&instance.terms, &used),
         depth: 0,
         work: 0,
+        most_work: if used.len() > LONG { MAX_WORK_IF_LONG } else { MAX_WORK },
     };
     let arrays = instance.stages.iter().enumerate().filter_map(|(stage, kind)| match kind {
         Stage::Array(array) if array.sink != Sink::Keep => Some((stage, array)),
@@ -144,6 +148,7 @@ struct Extractor<'i> {
     memo: Memo,
     depth: usize,
     work: usize,
+    most_work: usize,
 }
 
 /// The evaluation of one element, or of one turn of a loop in it.
@@ -166,25 +171,21 @@ impl Extractor<'_> {
         }
         let (axes, coords, leaves) = parts(&self.instance.stages[place.stage]);
         let variables = axes.iter().map(|axis| axis.var).chain(coords.iter().map(|coord| coord.var));
-        let variables = variables.zip(place.index.iter().map(|&i| Value::Const(i as u64)));
+        self.memo.open();
+        variables.zip(&place.index).for_each(|(var, &at)| self.memo.set(var, Value::Const(at as u64)));
         self.depth += 1;
-        let leaves = self.in_frame(place, variables, leaves)?;
+        let leaves = self.finish_frame(place, leaves)?;
         self.depth -= 1;
         let value = leaves[leaf].clone();
         self.elements.store(number, leaves);
         Ok(value)
     }
 
-    fn in_frame(
-        &mut self,
-        place: &Place,
-        variables: impl Iterator<Item = (Term, Value)>,
-        terms: &[Term],
-    ) -> Result<Leaves> {
+    /// Evaluates `terms` in the frame that has just been given its variables, and closes it.
+    fn finish_frame(&mut self, place: &Place, terms: &[Term]) -> Result<Leaves> {
         if self.circuit.size() > MAX_COMPARATORS {
             return Err(self.namer.limit(MAX_COMPARATORS, "comparators"));
         }
-        self.memo.open(variables);
         let values = self.stored(&mut Frame { place, loops: FxHashMap::default() }, terms)?;
         self.memo.close();
         Ok(values)
@@ -223,7 +224,7 @@ impl Extractor<'_> {
 
     fn spend(&mut self, work: usize) -> Result<()> {
         self.work = self.work.saturating_add(work);
-        if self.work > MAX_WORK { Err(self.namer.limit(MAX_WORK, "operations")) } else { Ok(()) }
+        if self.work > self.most_work { Err(self.namer.limit(self.most_work, "operations")) } else { Ok(()) }
     }
 
     fn combine(
@@ -355,13 +356,17 @@ impl Extractor<'_> {
             return Ok(smallvec![opaque(Reason::Loop, frame.place); fold.first.len()]);
         };
         let turns = start as i64..end as i64;
-        self.spend(turns.size_hint().0)?;
+        let variables = fold.bound.len() + terms.free(whole).len();
+        self.spend(turns.size_hint().0.saturating_mul(variables))?;
         let mut carried = self.stored(frame, fold.first)?;
         let outer = terms.free(whole).iter().filter_map(|&var| Some((var, self.memo.get(var)?.clone())));
         let outer = outer.collect_vec();
         for index in turns {
-            let own = fold.bound.iter().copied().zip([Value::Const(index as u64)].into_iter().chain(carried));
-            carried = self.in_frame(frame.place, outer.iter().cloned().chain(own), fold.next)?;
+            self.memo.open();
+            outer.iter().for_each(|(var, value)| self.memo.set(*var, value.clone()));
+            self.memo.set(fold.bound[0], Value::Const(index as u64));
+            fold.bound[1..].iter().zip(&carried).for_each(|(&var, value)| self.memo.set(var, value.clone()));
+            carried = self.finish_frame(frame.place, fold.next)?;
         }
         Ok(carried)
     }

@@ -230,11 +230,12 @@ fn any_sorter_is_a_base_and_a_wrong_one_is_caught() {
     for backend in backends() {
         let keys = keys(&mut random, Scalar::F32, &[900]);
         for ((program, threshold), method) in bases.iter().zip(HYBRIDS) {
-            let request = Request { base: program.computation(None).ok(), ..by(method, *threshold) };
+            let request =
+                Request { base: Some(program.computation(None).unwrap()), ..by(method, *threshold) };
             Case::new(&backend, &request, Scalar::F32, true, 900).check(&keys);
         }
         for (program, method) in [(&unsorted, Method::Merge), (&lossy, Method::Quick)] {
-            let mut request = Request { base: program.computation(None).ok(), ..by(method, 64) };
+            let mut request = Request { base: Some(program.computation(None).unwrap()), ..by(method, 64) };
             if backend.options().target != Target::Cpu {
                 (request.settings.pipeline, request.settings.batch) =
                     (Pipeline::PipeMerge, NonZeroUsize::new(300));
@@ -315,7 +316,12 @@ impl Case {
 /// A threshold of 0 is the default one.
 fn by(method: Method, threshold: usize) -> Request<'static> {
     Request {
-        settings: Settings { method, threshold: NonZeroUsize::new(threshold), ..Settings::default() },
+        settings: Settings {
+            method,
+            threshold: NonZeroUsize::new(threshold),
+            seed: Some(0),
+            ..Settings::default()
+        },
         ..Request::default()
     }
 }

@@ -21,6 +21,14 @@ pub struct Settings {
     pub pinned_bytes: Option<NonZeroUsize>,
     /// Copies to and from pinned buffers on one thread.
     pub serial_staging: bool,
+    /// Fixes the samples that pivots come from, so that a run can be repeated. Some input is then slow.
+    pub seed: Option<u64>,
+}
+
+impl Settings {
+    pub(crate) fn seed(&self) -> u64 {
+        self.seed.unwrap_or_else(|| fastrand::u64(..))
+    }
 }
 
 /// How an array is divided into pieces for the network.

@@ -99,6 +99,7 @@ impl Strategy {
                 streams,
                 pinned_bytes,
                 serial_staging,
+                seed: None,
             },
             base: base.clone(),
             devices: self.devices.clone().map_or(Vec::new(), |devices| devices.0),

@@ -63,7 +63,8 @@ impl<'c> Compiler<'c> {
 }
 
 // SAFETY: the network's indices are proved in range or tested, and the other kernels are those that
-// `dda_sort` describes, whose every access the simulator checks in the tests.
+// `dda_sort` describes, whose every access the simulator checks in the tests. `dda_llvm` starts each
+// kernel with the wait.
 unsafe impl gpu::Compiler for Compiler<'_> {
     type Error = Error;
     type Code = Module;

@@ -19,6 +19,7 @@ use crate::report::{Progress, timed};
 use crate::vector::Loops;
 use crate::{Code, Method, Order, Settings, Stats, Task};
 use batch::Batch;
+use split::Divider;
 
 /// Makes the networks of a sorter on a CPU.
 pub trait Compiler {
@@ -66,6 +67,7 @@ pub(crate) struct Engine {
     piece: usize,
     /// One for each thread, or one for all if the network does everything. None if it does nothing.
     batches: Vec<Mutex<Batch>>,
+    seed: u64,
 }
 
 impl Engine {
@@ -82,8 +84,9 @@ impl Engine {
             Method::Auto => Method::Quick,
             method => method,
         };
+        let seed = settings.seed();
         if len == 1 || (method == Method::Radix && size <= 2) {
-            return Ok(Engine { host, method, len, piece: 0, batches: Vec::new() });
+            return Ok(Engine { host, method, len, piece: 0, batches: Vec::new(), seed });
         }
         let piece = if method == Method::Network { len } else { threshold.min(len) };
         let row = compiler.row(piece)?;
@@ -95,7 +98,7 @@ impl Engine {
             .networks(rows, copies)?
             .into_iter()
             .map(|network| Batch::new(network, rows).map(Mutex::new));
-        Ok(Engine { host, method, len, piece, batches: batches.collect::<Result<_, _>>()? })
+        Ok(Engine { host, method, len, piece, batches: batches.collect::<Result<_, _>>()?, seed })
     }
 
     /// Whether [`Engine::sort`] takes many rows at once.
@@ -142,8 +145,11 @@ impl Engine {
 
     fn partition_and_sort<W: Word>(&self, keys: Keys, progress: Progress) -> Result<(), RunError> {
         let (code, len) = (self.host.order.code(), keys.place.len() / size_of::<W>());
-        let divider =
-            split::Divider::<W> { loops: self.host.loops(), by_range: self.method == Method::Radix };
+        let divider = Divider::<W> {
+            loops: self.host.loops(),
+            by_range: self.method == Method::Radix,
+            seed: self.seed,
+        };
         let share = match rayon::current_num_threads() {
             1 => len,
             threads => (len / (8 * threads)).max(GRAIN / size_of::<W>()).max(self.piece),
@@ -190,9 +196,16 @@ impl Host {
 
     /// Puts the keys in their place, as parts of up to `most` keys that are in order among themselves.
     /// Gives those that are not yet sorted.
-    pub fn part_by_range<'k>(self, keys: Keys<'k>, most: usize, progress: Progress) -> Vec<&'k mut [u8]> {
+    pub fn part_by_range<'k>(
+        self,
+        keys: Keys<'k>,
+        most: usize,
+        seed: u64,
+        progress: Progress,
+    ) -> Vec<&'k mut [u8]> {
         with_word!(self.order, W => {
-            let parts = ranges::part::<W>(keys, most, self.order.code(), self.loops(), progress);
+            let divider = Divider::<W> { loops: self.loops(), by_range: false, seed };
+            let parts = ranges::part(keys, most, self.order.code(), divider, progress);
             parts.into_iter().map(bytemuck::cast_slice_mut).collect()
         })
     }

@@ -7,7 +7,6 @@
 use std::ops::Range;
 
 use dda_abi::RunError;
-use fastrand::Rng;
 
 use super::batch::Batch;
 use super::split::{Cut, Divider};
@@ -24,7 +23,7 @@ pub fn sort<W: Word>(
     code: Code,
     progress: Progress,
 ) -> Result<(), RunError> {
-    let (mut random, full) = (Rng::new(), piece - piece / 4);
+    let (mut random, full) = (divider.random(words.len()), piece - piece / 4);
     let mut pieces: Vec<Range<usize>> = Vec::new();
     // The open row is `row..next`. The parts after it end at `ends`, the nearest last.
     let (mut row, mut next, mut ends) = (0, 0, vec![words.len()]);

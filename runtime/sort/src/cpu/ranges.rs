@@ -22,12 +22,12 @@ pub fn part<'k, W: Word>(
     keys: Keys<'k>,
     most: usize,
     code: Code,
-    loops: Loops<W>,
+    divider: Divider<W>,
     progress: Progress,
 ) -> Vec<&'k mut [W]> {
     let mut place = words_mut::<W>(keys.place);
     let lens = match keys.source {
-        Some(source) => spread(words(source), place, most - most / 8, code, loops, progress),
+        Some(source) => spread(words(source), place, most - most / 8, code, divider, progress),
         None => vec![place.len()],
     };
     // Keys in place have yet to be parted, and a key with many copies makes its part too long.
@@ -36,7 +36,7 @@ pub fn part<'k, W: Word>(
             return vec![part];
         }
         let keys = Keys { source: None, place: bytemuck::cast_slice_mut(part) };
-        let mut parts = Divider { loops, by_range: false }.split(keys, code, most);
+        let mut parts = divider.split(keys, code, most);
         parts.par_iter_mut().for_each(|part| decode(part.words, code));
         parts.into_iter().filter(|part| !part.settled).map(|part| part.words).collect()
     };
@@ -49,17 +49,17 @@ fn spread<W: Word>(
     mut place: &mut [W],
     size: usize,
     code: Code,
-    loops: Loops<W>,
+    divider: Divider<W>,
     progress: Progress,
 ) -> Vec<usize> {
-    let bounds = bounds(keys, size, code);
+    let bounds = bounds(keys, size, code, divider.seed);
     let stripe = keys.len().div_ceil(4 * rayon::current_num_threads()).max(GRAIN / size_of::<W>());
     let visit = |stripe: &[W], visitor: &mut dyn FnMut(usize, &[W])| {
         let mut cache = vec![W::MAX; GRAIN / size_of::<W>()];
         for keys in stripe.chunks(cache.len()) {
             let words = &mut cache[..keys.len()];
             code.encode(keys, words);
-            divide(words, &bounds, 0, loops, visitor);
+            divide(words, &bounds, 0, divider.loops, visitor);
         }
     };
     let count = |stripe| {
@@ -81,10 +81,11 @@ fn spread<W: Word>(
 }
 
 /// The least word of each part but the first.
-fn bounds<W: Word>(keys: &[W], size: usize, code: Code) -> Vec<W> {
+fn bounds<W: Word>(keys: &[W], size: usize, code: Code, seed: u64) -> Vec<W> {
     let (parts, each) = (keys.len().div_ceil(size), SAMPLES.min(size.div_ceil(16)));
-    let sample = |_| keys[fastrand::usize(..keys.len())].encoded(code);
-    let mut samples: Vec<W> = (0..parts * each).into_par_iter().map(sample).collect();
+    let mut random = fastrand::Rng::with_seed(seed);
+    let places: Vec<usize> = (0..parts * each).map(|_| random.usize(..keys.len())).collect();
+    let mut samples: Vec<W> = places.into_par_iter().map(|at| keys[at].encoded(code)).collect();
     samples.sort_unstable();
     let mut bounds: Vec<W> = samples.into_iter().step_by(each).skip(1).collect();
     bounds.dedup();

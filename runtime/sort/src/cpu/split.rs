@@ -17,6 +17,7 @@ pub struct Divider<W> {
     pub loops: Loops<W>,
     /// Whether a pivot halves the range of the words, instead of their number.
     pub by_range: bool,
+    pub seed: u64,
 }
 
 /// The outcome of a partition.
@@ -33,6 +34,11 @@ pub struct Part<'w, W> {
 }
 
 impl<W: Word> Divider<W> {
+    /// The source of samples for a part of this length, whichever thread has it.
+    pub fn random(self, len: usize) -> Rng {
+        Rng::with_seed(self.seed ^ len as u64)
+    }
+
     /// Puts the words of the keys in their place, and partitions on all threads until each part is settled or
     /// has at most `most` words. Keys that must be copied are partitioned on the way.
     pub fn split<'k>(self, mut keys: Keys<'k>, code: Code, most: usize) -> Vec<Part<'k, W>> {
@@ -43,7 +49,7 @@ impl<W: Word> Divider<W> {
             return self.split_in_shares(words_mut(keys.place), most, share);
         };
         let place = words_mut::<W>(keys.place);
-        let pivot = self.pivot(len, |at| source[at].encoded(code), &mut Rng::new());
+        let pivot = self.pivot(len, |at| source[at].encoded(code), &mut self.random(len));
         let stripes = source.par_chunks(share).zip(place.par_chunks_mut(share));
         let lows: Vec<usize> = stripes.map(|(keys, place)| self.deal(keys, code, place, pivot)).collect();
         let at = join_stripes(place, share, &lows);
@@ -70,7 +76,7 @@ impl<W: Word> Divider<W> {
         if words.len() <= most {
             return vec![Part { words, settled: false }];
         }
-        let cut = self.cut(words, &mut Rng::new(), (words.len() + share / 2) / share);
+        let cut = self.cut(words, &mut self.random(words.len()), (words.len() + share / 2) / share);
         self.split_at(words, cut, most, share)
     }
 

@@ -44,7 +44,8 @@ impl Queue for CudaQueue<'_> {
     }
 
     unsafe fn launch(&mut self, launch: &Launch) -> Result<(), RunError> {
-        // SAFETY: the caller vouches for the launch, and the buffers are not freed until it has ended.
+        // SAFETY: the caller vouches for the launch and the `Compiler` for its kernel, and the buffers are not freed
+        // until it has ended.
         unsafe { self.gpu.kernels.queue(launch, &self.buffers, &self.stream) }
     }
 

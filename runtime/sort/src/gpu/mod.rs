@@ -27,6 +27,7 @@ use sort::BatchSort;
 /// # Safety
 ///
 /// The kernels must be as [`Kernel`] describes them, and keep within their buffers when they are launched so.
+/// One for `sm_90` or later must start with `griddepcontrol.wait`, as launches overlap.
 pub unsafe trait Compiler {
     type Error: From<RunError>;
     /// Kernels that are not yet machine code.

@@ -34,7 +34,8 @@ impl Engine {
             self.pass(keys.chunks(whole_rows), false, pool, progress.in_passes(2), &mut stats, |_, _| ())?;
         } else if self.pipeline == Pipeline::Ranges {
             let progress = progress.in_passes(3);
-            let part = || pool.install(|| self.host.part_by_range(keys, self.sort.batch, progress));
+            let part =
+                || pool.install(|| self.host.part_by_range(keys, self.sort.batch, self.sort.seed, progress));
             let parts =
                 timed(&mut stats.partition, part).into_iter().map(|place| Keys { source: None, place });
             self.pass(parts.collect(), false, pool, progress, &mut stats, |_, _| ())?;

@@ -145,6 +145,9 @@ impl Routine {
     ///
     /// If the program can raise an error, this waits for the stream to learn whether it did. In a graph it
     /// cannot, and such an error goes unreported.
+    ///
+    /// The buffers must be those of the backend's GPU. If another stream uses them before the run is over, the
+    /// results are unspecified.
     pub fn queue(
         &self,
         inputs: &[&DeviceBuffer],
@@ -154,7 +157,7 @@ impl Routine {
     ) -> Result<()> {
         let inputs = inputs.iter().map(|buffer| buffer.span()).collect_vec();
         let outputs = outputs.iter().map(|buffer| buffer.span()).collect_vec();
-        // SAFETY: the host never follows these addresses, and the driver frees a buffer only after queued work.
+        // SAFETY: the host cannot touch a buffer, and the driver frees one only after queued work.
         unsafe { self.queue_raw(&inputs, &outputs, workspace.span(), stream) }
     }
 
@@ -163,8 +166,8 @@ impl Routine {
     ///
     /// # Safety
     ///
-    /// The spans must be memory of the backend's GPU. Until the run is over they must stay allocated, and nothing
-    /// else may write them, or read the outputs and the workspace.
+    /// The spans must be device memory that stays allocated until the run is over. The host must not touch any of
+    /// it that is mapped or managed until then.
     pub unsafe fn queue_raw(
         &self,
         inputs: &[DeviceSpan],

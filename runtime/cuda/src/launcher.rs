@@ -71,8 +71,8 @@ impl Launcher {
     ///
     /// # Safety
     ///
-    /// The spans must be memory of this device, and nothing else may write them, or read the outputs and the
-    /// workspace, until the run is over.
+    /// The spans must be device memory that stays allocated until the run is over. The host must not touch any of
+    /// it that is mapped or managed until then.
     pub unsafe fn queue(
         &self,
         inputs: &[DeviceSpan],

@@ -40,6 +40,7 @@ impl Stream {
         Stream { handle: handle.cast(), owned: None }
     }
 
+    /// The `cudaStream_t`, on which another library can queue work in order with dda's.
     pub fn as_raw(&self) -> *mut c_void {
         self.handle.cast()
     }

@@ -1,19 +1,23 @@
 //! A slice of the generated programs. The example `generate` runs any number, and shrinks those that fail.
 
+use std::collections::BTreeSet;
+
 use dda_tests::generate::{Case, Dice, shrink};
 
 #[test]
 fn every_target_agrees_with_the_interpreter() {
+    let mut reached = BTreeSet::new();
     for seed in 0..dda_tests::seeds(50) {
         let case = Case::random(&Dice::seeded(seed));
         let passed = case.judge().unwrap_or_else(|failure| {
             panic!("seed {seed}: {}\n{}\n{}", failure.kind, failure.detail, case.source)
         });
-        for target in ["cpu", "sim", "cuda"] {
-            if !passed.reached.contains(&format!("run on {target}")) {
-                dda_tests::skipped(&format!("generated programs cannot run on {target}"));
-            }
-        }
+        assert!(passed.reached.contains("run on sim"), "seed {seed}");
+        reached.extend(passed.reached);
+    }
+    assert!(reached.contains("run on cpu"));
+    if !reached.contains("run on cuda") {
+        dda_tests::skipped("generated programs cannot run on cuda");
     }
 }
 

@@ -1,5 +1,7 @@
 //! Small instances, windows, and rows that fit in a block, against the interpreter.
 
+use std::collections::BTreeSet;
+
 use dda::{Error, Options, Program, Scalar, Target, Tensor};
 use dda_tests::{
     ORDERED, agrees, backend, keys, load, on, parse, random_choices, report, run, seeds, unchecked,
@@ -96,6 +98,7 @@ fn tables_with_arithmetic() {
 
 #[test]
 fn an_error_is_raised_only_where_its_point_is_needed() {
+    let mut outcomes = BTreeSet::new();
     for n in [7, 131] {
         let random = &mut Rng::with_seed(n as u64);
         let program = parse(&network(random, n, "integer", "a / b | 1"));
@@ -114,8 +117,10 @@ fn an_error_is_raised_only_where_its_point_is_needed() {
                 )
             });
             assert!(cpu == expected && sim == expected, "{name} of {n} with a zero at {zero}");
+            outcomes.insert(expected.is_ok());
         }
     }
+    assert_eq!(outcomes.len(), 2, "some zeros must be divided by, and some not");
 }
 
 #[test]

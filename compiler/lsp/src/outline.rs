@@ -91,7 +91,7 @@ impl Item {
     }
 
     /// The word that opens a `{` of clauses: the item's keyword, or a clause such as `request`.
-    pub fn clauses_of(&self, tokens: &Tokens, opener: usize) -> Option<usize> {
+    fn clauses_of(&self, tokens: &Tokens, opener: usize) -> Option<usize> {
         let has_clauses = matches!(self.keyword, Dda | Sta) || self.dda.is_some();
         if self.body == Some(opener) {
             return has_clauses.then_some(self.extent.start);

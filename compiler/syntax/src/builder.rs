@@ -53,7 +53,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The index of the first token that starts at an offset or after it.
-    pub fn token_index(&self, offset: u32) -> usize {
+    fn token_index(&self, offset: u32) -> usize {
         self.tokens.partition_point(|token| token.0 < offset)
     }
 

@@ -58,8 +58,13 @@ fn damaged_entries_are_rebuilt() {
 
 #[test]
 fn runs_at_once_share_a_cache() {
-    let printed = folder().out("for i in 1 2 3 4 5 6; do echo 1 2 3 | dda run main.dda & done | uniq -c");
+    let (shared, alone) = (folder(), folder());
+    let printed = shared.out("for i in 1 2 3 4 5 6; do echo 1 2 3 | dda run main.dda & done | uniq -c");
     assert_eq!(printed.trim(), "6 60 30 20");
+    assert_eq!(run(&shared, "dda run main.dda"), ("60 30 20".into(), true));
+    run(&alone, "dda run main.dda");
+    let files = "find $DDA_CACHE_DIR -type f | wc -l";
+    assert_eq!(shared.out(files), alone.out(files));
 }
 
 #[test]

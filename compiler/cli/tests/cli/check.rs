@@ -59,7 +59,7 @@ fn an_embedding_is_judged_alone_and_alike_on_every_target() {
         embed even(k): Chain(2 * k) { space 0; time i; }";
     let folder = Folder::new().with("programs.dda", &[PROGRAMS, embeddings].concat());
     assert!(!folder.out("dda check programs.dda -e even -D k=2").contains("leaping"));
-    for target in ["cpu", "interp"] {
+    for target in ["cpu", "sim", "interp"] {
         for (embed, code) in [("late", "overflow"), ("even", "size")] {
             let run = format!("seq 3 | dda run programs.dda -e total --target {target} --embed {embed}");
             let report = folder.transcript(&[&run]);

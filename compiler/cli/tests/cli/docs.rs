@@ -178,7 +178,9 @@ impl Reader {
         let shell = |gpus: &str| {
             self.folder.shell(&format!("{gpus}; export HOME=$PWD XDG_CACHE_HOME=$PWD/.cache; {command}"))
         };
-        let mut tries = [":", "unset CUDA_VISIBLE_DEVICES"].into_iter().map(shell);
+        let as_given = std::env::var("CUDA_VISIBLE_DEVICES")
+            .map_or("unset CUDA_VISIBLE_DEVICES".into(), |gpus| format!("CUDA_VISIBLE_DEVICES='{gpus}'"));
+        let mut tries = [":", &as_given].into_iter().map(shell);
         let Some(output) = tries.find(|output| output.status.code() != Some(3)) else {
             skipped(&format!("`{}` of {}", command.trim(), self.page), "its target cannot run here");
             return None;

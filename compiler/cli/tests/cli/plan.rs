@@ -46,8 +46,9 @@ fn every_stage_can_be_shown() {
 
 #[test]
 fn ptxas_accepts_the_ptx() {
-    if std::env::var_os("PTXAS").is_none() {
-        return skipped("assembling PTX", "$PTXAS is not set");
+    let ptxas = r#""${PTXAS:-ptxas}""#;
+    if !Folder::new().shell(&format!("{ptxas} --version")).status.success() {
+        return skipped("assembling PTX", "no ptxas on PATH or in $PTXAS");
     }
     for arguments in [
         "bitonic.dda -D h=16 --type u32",
@@ -57,6 +58,6 @@ fn ptxas_accepts_the_ptx() {
         "figure1.dda -e mixed",
     ] {
         let plan = format!("dda plan \"$ROOT\"/tests/programs/{arguments} --show ptx > a.ptx");
-        assert_eq!(Folder::new().out(&format!("{plan} && \"$PTXAS\" -arch=sm_90 a.ptx -o a.cubin 2>&1")), "");
+        assert_eq!(Folder::new().out(&format!("{plan} && {ptxas} -arch=sm_90 a.ptx -o a.cubin 2>&1")), "");
     }
 }

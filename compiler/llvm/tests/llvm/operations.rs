@@ -57,7 +57,10 @@ fn bools_are_ordered_in_a_branch() {
         b.store(at(OUTPUT, lane, 0), x);
         b.when(holds, |b| b.store(at(OUTPUT, lane, 0), y));
         let input: Vec<u8> = (0..64).map(|place| (place >> (place / 32)) & 1).collect();
-        check_on_gpu(&Case::new(op.to_string(), finish(b, 32, 0), 1, &input, 32));
+        let case = Case::new(op.to_string(), finish(b, 32, 0), 1, &input, 32);
+        let larger: Vec<u8> = (0..32).map(|lane| input[lane] | input[32 + lane]).collect();
+        assert_eq!(simulate(&case).unwrap()[0].bytes(), larger);
+        check_on_gpu(&case);
     }
 }
 

@@ -67,6 +67,13 @@ impl Case {
         dda_plan::plan(&self.schedule, options).unwrap()
     }
 
+    /// A plan to plant a bug in.
+    fn sound_plan(&self, options: &Options) -> Plan {
+        let plan = self.plan(options);
+        assert!(self.check(&plan).unwrap().reads > 0);
+        plan
+    }
+
     fn check(&self, plan: &Plan) -> Result<Checked, Finding> {
         check(&Interp::new(&self.program), &self.schedule, plan)
     }
@@ -103,7 +110,7 @@ fn phase(plan: &mut Plan, number: usize) -> &mut Phase {
 fn caught(kinds: &[Kind], plant: impl Fn(&mut Plan)) {
     let case = Case::new("sorted", 512);
     for machine in [CPU, GPU] {
-        let mut plan = case.plan(&tiled(machine, 8, 2));
+        let mut plan = case.sound_plan(&tiled(machine, 8, 2));
         plant(&mut plan);
         let finding = case.check(&plan).unwrap_err();
         assert!(kinds.contains(&finding.kind), "{machine:?}: {finding}");
@@ -144,7 +151,7 @@ fn a_large_plan_is_refused() {
 #[test]
 fn a_slice_that_a_tile_reaches_out_of() {
     let case = Case::new("sorted", 2048);
-    let mut plan = case.plan(&tiled(CPU, 4, 1));
+    let mut plan = case.sound_plan(&tiled(CPU, 4, 1));
     assert!(case.check(&plan).is_ok());
     plan.slicings[0].blocks /= 2;
     assert_eq!(case.check(&plan).unwrap_err().kind, Kind::WrongValue);
@@ -222,7 +229,7 @@ fn a_wrong_load() {
 #[test]
 fn a_step_that_reads_past_its_block() {
     let case = Case::new("sorted", 64);
-    let mut plan = case.plan(&blocks(16));
+    let mut plan = case.sound_plan(&blocks(16));
     (plan.kernels[0].shape, plan.kernels[0].block) = (Shape::Lanes(8), 8);
     assert_eq!(case.check(&plan).unwrap_err().kind, Kind::WrongValue);
 }
@@ -230,7 +237,7 @@ fn a_step_that_reads_past_its_block() {
 #[test]
 fn a_buffer_that_blocks_overwrite_for_each_other() {
     let case = Case::new("sorted", 64);
-    let mut plan = case.plan(&blocks(16));
+    let mut plan = case.sound_plan(&blocks(16));
     let output = plan.memory.outputs[0];
     let steps = plan.memory.columns.iter_mut().filter(|(source, _)| matches!(source, Source::Step { .. }));
     steps.for_each(|(_, column)| column.buffer = output);
@@ -240,7 +247,7 @@ fn a_buffer_that_blocks_overwrite_for_each_other() {
 #[test]
 fn an_input_that_is_overwritten_too_soon() {
     let case = Case::new("mirrored", 64);
-    let mut plan = case.plan(&Options::new(CPU));
+    let mut plan = case.sound_plan(&Options::new(CPU));
     let first = Source::Step { step: plan.kernels[0].result(), leaf: 0 };
     plan.memory.in_place = vec![(plan.memory.inputs[0], plan.memory.columns[&first].buffer)];
     assert_eq!(case.check(&plan).unwrap_err().kind, Kind::WrongValue);
@@ -249,7 +256,7 @@ fn an_input_that_is_overwritten_too_soon() {
 #[test]
 fn warps_that_share_a_word_without_waiting() {
     let case = Case::new("sorted", 512);
-    let mut plan = case.plan(&tiled(GPU, 8, 2));
+    let mut plan = case.sound_plan(&tiled(GPU, 8, 2));
     let tiling = tiling(&mut plan);
     let groups = std::mem::take(&mut tiling.groups);
     let mut merged = dda_plan::Group { outer: Vec::new(), phases: Vec::new() };
@@ -275,7 +282,7 @@ fn faults_in_a_tile_with_a_halo() {
     ];
     let case = Case::new("paths", 100);
     for (machine, (kind, plant)) in iproduct!([CPU, GPU], plants) {
-        let mut plan = case.plan(&tiled(machine, 4, 1));
+        let mut plan = case.sound_plan(&tiled(machine, 4, 1));
         let Shape::Shifted(trapezoid) = &mut plan.kernels[0].shape else { panic!("{plan}") };
         plant(trapezoid);
         assert_eq!(case.check(&plan).unwrap_err().kind, kind, "{machine:?}");
@@ -286,8 +293,7 @@ fn faults_in_a_tile_with_a_halo() {
 fn a_band_without_its_halo() {
     let case = Case::new("sums", 5000);
     for machine in [CPU, GPU] {
-        let mut plan = case.plan(&tiled(machine, 9, 2));
-        assert!(case.check(&plan).unwrap().requests > 0);
+        let mut plan = case.sound_plan(&tiled(machine, 9, 2));
         let Shape::Shifted(trapezoid) = &mut plan.kernels[0].shape else { panic!("{plan}") };
         trapezoid.extents[0].before /= 2;
         assert_eq!(case.check(&plan).unwrap_err().kind, Kind::WrongValue);

@@ -20,12 +20,22 @@ fn run(network: &Network, input: &[bool], orders: &mut [[bool; 2]]) -> Vec<bool>
     wires
 }
 
+/// The claim as its words say, for a result as long as the input.
+fn holds(claim: &Claim, input: &[bool], result: &[bool]) -> bool {
+    let sorted = input.iter().copied().sorted().collect_vec();
+    let ones = |keys: &[bool], set: &[usize]| set.iter().unique().filter(|&&wire| keys[wire]).count();
+    match claim {
+        Claim::Sorts => result == sorted,
+        Claim::Selects(sets) => sets.iter().all(|set| ones(result, set) == ones(&sorted, set)),
+    }
+}
+
 fn decide(network: &Network, claim: &Claim, work: u64) -> Outcome {
     let goal = claim.about(&Circuit::from(network)).unwrap();
     let outcome = goal.decide(work);
     if let Outcome::Refuted(input) = &outcome {
         let result = run(network, input, &mut vec![[false; 2]; network.comparators.len()]);
-        assert!(!goal.holds_of(input, &result), "{network:?} is right on {input:?}");
+        assert!(!holds(claim, input, &result), "{network:?} is right on {input:?}");
     }
     outcome
 }
@@ -59,10 +69,9 @@ fn verdicts_agree_with_running_every_input() {
         let set = (0..rng.usize(1..=n)).map(|_| rng.usize(0..n)).collect();
         let claim = if rng.bool() { Claim::Sorts } else { Claim::Selects(vec![set]) };
 
-        let goal = claim.about(&Circuit::from(&network)).unwrap();
         let mut orders = vec![[false; 2]; network.comparators.len()];
         let mut inputs = std::iter::repeat_n([false, true], n).multi_cartesian_product();
-        let holds = inputs.all(|input| goal.holds_of(&input, &run(&network, &input, &mut orders)));
+        let holds = inputs.all(|input| holds(&claim, &input, &run(&network, &input, &mut orders)));
         match decide(&network, &claim, 1 << 22) {
             Outcome::Proved { redundant, .. } => {
                 assert!(holds, "{network:?} {claim:?}");

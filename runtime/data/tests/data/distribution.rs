@@ -47,12 +47,16 @@ fn a_seed_fixes_the_keys() {
 }
 
 #[test]
-fn every_type_fills_its_range_and_no_more() {
+fn every_type_comes_in_every_distribution_and_length() {
     for scalar in Scalar::ALL {
         for (distribution, count) in Distribution::ALL.into_iter().flat_map(|d| [(d, 0), (d, 1), (d, 129)]) {
             assert_eq!(Keys::new(distribution, 1).tensor(scalar, vec![count]).unwrap().len(), count);
         }
     }
+}
+
+#[test]
+fn keys_reach_the_top_of_a_narrow_type_and_2_to_the_31_in_a_wide_one() {
     let top = |scalar| {
         let text = crate::text(&Keys::new(Reversed, 1).tensor(scalar, vec![1 << 16]).unwrap());
         text.split(' ').next().unwrap().parse::<f64>().unwrap()

@@ -85,7 +85,7 @@ pub(super) fn variable(index: usize) -> Bit {
     Bit::Varies(Arc::new(Bdd::from_nodes(&nodes).expect("the variable has a slot")))
 }
 
-fn is_atom(terms: &Terms, term: Term) -> bool {
+pub(super) fn is_atom(terms: &Terms, term: Term) -> bool {
     let node = terms.node(term);
     match node.op {
         Op::Const(_) => false,

@@ -6,6 +6,7 @@
 //! unknown stands in for it. That can only make the prover see cases that do not exist, so "never" is
 //! always a proof, while a witness found among unknowns must be tried before it is believed.
 
+mod answers;
 mod blast;
 mod circuit;
 mod selection;
@@ -18,6 +19,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::term::{Op, Range, Term, Terms};
+use answers::{Answers, Asked};
 use blast::Blaster;
 use circuit::{Bit, Circuit, ONE, Word, ZERO, constant, resize};
 
@@ -26,6 +28,7 @@ const MOST_CASES: usize = 1 << 10;
 
 pub struct Prover {
     blaster: Blaster,
+    answers: Answers,
 }
 
 /// The outcome of a search for values that make a condition true.
@@ -69,7 +72,7 @@ impl Default for Prover {
 impl Prover {
     /// A prover that spends at most about `nodes` BDD nodes on one operation.
     pub fn with_budget(nodes: usize) -> Self {
-        Prover { blaster: Blaster::new(nodes) }
+        Prover { blaster: Blaster::new(nodes), answers: Answers::default() }
     }
 
     /// Whether `condition` is proved false wherever `care` holds.
@@ -100,9 +103,11 @@ impl Prover {
         if condition == Term::FALSE || (condition, care) == (Term::TRUE, Term::TRUE) {
             return Some(condition == Term::TRUE);
         }
-        let (mut c, care, words) = self.question(terms, care, &[condition])?;
-        let holds = c.and(&care, &words[0][0])?;
-        if holds == ZERO { Some(false) } else { (c.xor(&holds, &care)? == ZERO).then_some(true) }
+        self.recall(Asked::Decide, terms, &[care, condition], |this| {
+            let (mut c, care, words) = this.question(terms, care, &[condition])?;
+            let holds = c.and(&care, &words[0][0])?;
+            if holds == ZERO { Some(false) } else { (c.xor(&holds, &care)? == ZERO).then_some(true) }
+        })
     }
 
     /// Looks for the least values of `variables` at which `condition` holds.
@@ -130,61 +135,76 @@ impl Prover {
         roots: &[Term],
         limit: usize,
     ) -> Option<Vec<Vec<i64>>> {
-        let (_, mut rest, words) = self.question(terms, care, roots)?;
-        let mut found = Vec::new();
-        while rest != ZERO {
-            if found.len() == limit {
-                return None;
+        self.recall(Asked::Values(limit), terms, &[&[care], roots].concat(), |this| {
+            let (_, mut rest, words) = this.question(terms, care, roots)?;
+            let mut found = Vec::new();
+            while rest != ZERO {
+                if found.len() == limit {
+                    return None;
+                }
+                let mut c = this.blaster.circuit();
+                let (values, there) = least(&mut c, terms, rest.clone(), roots, &words)?;
+                rest = c.and(&rest, &there.not())?;
+                found.push(values);
             }
-            let mut c = self.blaster.circuit();
-            let (values, there) = least(&mut c, terms, rest.clone(), roots, &words)?;
-            rest = c.and(&rest, &there.not())?;
-            found.push(values);
-        }
-        Some(found)
+            Some(found)
+        })
     }
 
     /// An interval that holds an `i64` wherever `care` holds. `None` if that is nowhere, or nothing is proved.
     pub fn range(&mut self, terms: &Terms, care: Term, value: Term) -> Option<Range> {
-        let (mut c, region, words) = self.question(terms, care, &[value]).filter(|asked| asked.1 != ZERO)?;
-        let complement = [words[0].iter().map(Bit::not).collect()];
-        let (min, _) = least(&mut c, terms, region.clone(), &[value], &words)?;
-        let (not_max, _) = least(&mut c, terms, region, &[value], &complement)?;
-        Some(Range { min: min[0].into(), max: (!not_max[0]).into() })
+        self.recall(Asked::Range, terms, &[care, value], |this| {
+            let (mut c, region, words) =
+                this.question(terms, care, &[value]).filter(|asked| asked.1 != ZERO)?;
+            let complement = [words[0].iter().map(Bit::not).collect()];
+            let (min, _) = least(&mut c, terms, region.clone(), &[value], &words)?;
+            let (not_max, _) = least(&mut c, terms, region, &[value], &complement)?;
+            Some(Range { min: min[0].into(), max: (!not_max[0]).into() })
+        })
     }
 
     /// The exclusive or of bits that `condition` is proved to equal wherever `care` holds.
     pub fn affine(&mut self, terms: &Terms, care: Term, condition: Term) -> Option<Affine> {
+        let (variables, fit) = (terms.free(condition), |this: &mut Self| this.fit(terms, care, condition));
+        let (masks, at_zero) =
+            self.recall(Asked::Affine, terms, &[&[care, condition], variables].concat(), fit)?;
+        let masks = variables.iter().copied().zip(masks).filter(|&(_, mask)| mask != 0).collect();
+        Some(Affine { masks, at_zero })
+    }
+
+    /// An [`Affine`], with a mask for each of the condition's variables.
+    fn fit(&mut self, terms: &Terms, care: Term, condition: Term) -> Option<(Vec<u64>, bool)> {
         let (mut c, care, words) = self.question(terms, care, &[condition])?;
+        let variables = terms.free(condition);
+        let mut masks = vec![0; variables.len()];
         let bdd = match &words[0][0] {
-            Bit::Const(value) => return Some(Affine { masks: Vec::new(), at_zero: *value }),
+            Bit::Const(value) => return Some((masks, *value)),
             Bit::Varies(bdd) => bdd,
         };
         let at_zero = evaluate(bdd, None);
-        let mut masks = FxHashMap::<Term, u64>::default();
         let mut fit = Bit::Const(at_zero);
         for variable in
             bdd.support_set().into_iter().filter(|&variable| evaluate(bdd, Some(variable)) != at_zero)
         {
-            let (term, bit) =
-                Some(self.blaster.meaning(variable)).filter(|&(term, _)| is_variable(terms, term))?;
-            *masks.entry(term).or_default() |= 1 << bit;
+            let (term, bit) = self.blaster.meaning(variable);
+            masks[variables.binary_search(&term).ok()?] |= 1 << bit;
             fit = c.xor(&fit, &self.blaster.word(terms, term)?[bit])?;
         }
         let wrong = c.xor(&fit, &words[0][0])?;
-        (c.and(&care, &wrong)? == ZERO)
-            .then(|| Affine { masks: masks.into_iter().sorted().collect(), at_zero })
+        (c.and(&care, &wrong)? == ZERO).then_some((masks, at_zero))
     }
 
     /// The bits of an integer that are proved constant wherever `care` holds, and which of those are set.
     pub fn fixed_bits(&mut self, terms: &Terms, care: Term, value: Term) -> Option<(u64, u64)> {
-        let (_, care, words) = self.question(terms, care, &[value])?;
-        let never = |bit: &Bit| self.blaster.circuit().and(&care, bit) == Some(ZERO);
-        let bits = |test: &dyn Fn(&Bit) -> bool| {
-            words[0].iter().enumerate().map(|(i, bit)| u64::from(test(bit)) << i).sum::<u64>()
-        };
-        let (clear, set) = (bits(&never), bits(&|bit| never(&bit.not())));
-        Some((clear | set, set & !clear))
+        self.recall(Asked::FixedBits, terms, &[care, value], |this| {
+            let (_, care, words) = this.question(terms, care, &[value])?;
+            let never = |bit: &Bit| this.blaster.circuit().and(&care, bit) == Some(ZERO);
+            let bits = |test: &dyn Fn(&Bit) -> bool| {
+                words[0].iter().enumerate().map(|(i, bit)| u64::from(test(bit)) << i).sum::<u64>()
+            };
+            let (clear, set) = (bits(&never), bits(&|bit| never(&bit.not())));
+            Some((clear | set, set & !clear))
+        })
     }
 
     /// The bits of its one variable that an integer can depend on.

@@ -1,7 +1,5 @@
 //! Small instances, windows, and rows that fit in a block, against the interpreter.
 
-use std::collections::BTreeSet;
-
 use dda::{Error, Options, Program, Scalar, Target, Tensor};
 use dda_tests::{
     ORDERED, agrees, backend, keys, load, on, parse, random_choices, report, run, seeds, unchecked,
@@ -98,29 +96,29 @@ fn tables_with_arithmetic() {
 
 #[test]
 fn an_error_is_raised_only_where_its_point_is_needed() {
-    let mut outcomes = BTreeSet::new();
-    for n in [7, 131] {
-        let random = &mut Rng::with_seed(n as u64);
-        let program = parse(&network(random, n, "integer", "a / b | 1"));
-        for (name, zero) in
-            ["whole", "middle"].into_iter().flat_map(|name| (0..4).map(move |zero| (name, zero)))
-        {
+    let kinds = [("whole", true), ("middle", true), ("middle", false)];
+    for (n, (name, fails)) in itertools::iproduct!([7, 131], kinds) {
+        let outcome = |program: &_, name, zero: usize, target| {
             let mut values = vec![1i32; 19 * n];
-            values[17 * n + zero * 2] = 0;
+            values[17 * n + zero] = 0;
             let inputs = [Tensor::from_slice(Scalar::I32, vec![19, n], &values).unwrap()];
-            let [expected, cpu, sim] = [Target::Interp, Target::Cpu, Target::Sim].map(|target| {
-                run(&program, name, &[], &backend(on(target)).unwrap(), &inputs).map_err(
-                    |error| match error {
-                        Error::Program(raised) => raised.list[0].code,
-                        other => panic!("{other}"),
-                    },
-                )
-            });
-            assert!(cpu == expected && sim == expected, "{name} of {n} with a zero at {zero}");
-            outcomes.insert(expected.is_ok());
-        }
+            run(program, name, &[], &backend(on(target)).unwrap(), &inputs).map_err(|error| match error {
+                Error::Program(raised) => raised.list[0].code,
+                other => panic!("{other}"),
+            })
+        };
+        // Some point divides by the zero, and the output needs that point or does not.
+        let telling = (0..50).find_map(|seed| {
+            let program = parse(&network(&mut Rng::with_seed(seed), n, "integer", "a / b | 1"));
+            let raises = |name, zero| outcome(&program, name, zero, Target::Interp).is_err();
+            let zero = (0..7).find(|&zero| raises("whole", zero) && raises(name, zero) == fails)?;
+            Some((program, zero))
+        });
+        let (program, zero) = telling.expect("a network of this kind");
+        let [expected, cpu, sim] =
+            [Target::Interp, Target::Cpu, Target::Sim].map(|target| outcome(&program, name, zero, target));
+        assert!(cpu == expected && sim == expected, "{name} of {n} with a zero at {zero}");
     }
-    assert_eq!(outcomes.len(), 2, "some zeros must be divided by, and some not");
 }
 
 #[test]

@@ -123,6 +123,7 @@ impl Interp<'_> {
         let item = &self.program[call.compute];
         self.check_inputs(call, inputs)?;
         let graph = if let Body::On(_) = item.body { Some(self.dda_of(call)?) } else { None };
+        graph.iter().try_for_each(|graph| graph.space().check_ranges())?;
         let mut data = Vec::new();
         for (param, arg) in item.signature.params.iter().zip(&call.args) {
             let Arg::Data { layout, batched } = arg else { continue };

@@ -84,6 +84,16 @@ impl<'a> Space<'a> {
         counted.is_err_and(|error| error.code == "limit")
     }
 
+    /// Raises the errors of the ranges that follow from the parameters alone, whether or not a point is needed.
+    pub(crate) fn check_ranges(&self) -> Outcome<()> {
+        self.domain.coords.iter().try_for_each(|(_, range)| {
+            match self.at(&[], None, |eval| extent(eval, range)) {
+                Ok(_) | Err(Fault::Unknown(_)) => Ok(()),
+                Err(fault) => Err(fault),
+            }
+        })
+    }
+
     pub fn contains(&self, point: &[i64]) -> Result<bool, Diagnostic> {
         Ok(self.why_not(point)?.is_none())
     }

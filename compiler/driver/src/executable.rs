@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use dda_abi::{RunError, Tensor};
 use dda_interp::Interp;
 use dda_ir::Module;
+use dda_syntax::Diagnostic;
 use itertools::Itertools;
 
 use crate::backend::Hardware;
@@ -113,7 +114,9 @@ impl<'p> Executable<'p> {
             Code::Hosted(session) => {
                 let (outputs, time) = by_the_clock(repeat, || {
                     session.steps_run.set(0);
-                    session.evaluate(|interp, runner| interp.run_with(call, &inputs, runner))
+                    session.evaluate(|interp, runner| {
+                        interp.run_with(call, &inputs, runner).map_err(|error| as_hosted(error, &self.task))
+                    })
                 })?;
                 return Ok(Measured { outputs, time, steps_run: session.steps_run.get() });
             }
@@ -147,6 +150,15 @@ impl<'p> Executable<'p> {
         }
         Ok(all)
     }
+}
+
+/// On a compiled target, a limit of the interpreter's needs explaining.
+fn as_hosted(error: Diagnostic, task: &Task) -> Diagnostic {
+    let is_puzzling = error.code == "limit" && error.title.contains("interpreter");
+    let Some(why) = is_puzzling.then(|| task.why_hosted()).flatten() else { return error };
+    error
+        .note(format!("the interpreter follows this pipeline, since {why}"))
+        .hint("move the work between its calls into a computation, which is compiled")
 }
 
 impl Engine {

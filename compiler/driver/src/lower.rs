@@ -43,8 +43,14 @@ impl Task<'_> {
 
     /// Whether it is a pipeline that is past a limit of what can be written out as stages.
     pub fn needs_host(&self) -> bool {
-        matches!(self.program.module.program[self.call.compute].body, Body::Pipeline(_))
-            && matches!(self.instance(), Err(Error::Program(errors)) if errors.list[0].code == "limit")
+        self.why_hosted().is_some()
+    }
+
+    /// What that limit's error would say.
+    pub fn why_hosted(&self) -> Option<String> {
+        let Body::Pipeline(_) = self.program.module.program[self.call.compute].body else { return None };
+        let Err(Error::Program(mut errors)) = self.instance() else { return None };
+        Some(errors.list.swap_remove(0)).filter(|error| error.code == "limit").map(|error| error.title)
     }
 
     pub fn schedule(&self, machine: Option<Machine>, options: &Options) -> Result<Schedule> {

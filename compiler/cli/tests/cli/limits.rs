@@ -13,6 +13,9 @@ compute least<n>(xs: [i32; n]) -> [i32; n] { [fold m = xs[i] for j in 0..n { min
 compute stages<count>(xs: [i32; 300]) -> [i32; 300] {
     fold a = xs for s in 0..count { [fold m = a[i] for j in 0..10**8 { min(m, a[(j + s) % 300]) } for i in 0..300] }
 }
+compute rescaled<n>(xs: [i32; n]) -> [i32; n] {
+    fold a = xs for s in 0..10**6 { let first = a[0]; [a[i] - first for i in 0..n] }
+}
 dda Pair() { points (i in 0..2); branches 0..1; request b { guard i > 0; point i - 1; } }
 compute rounds(x: i64, n: int) -> i64 on Pair() {
     input x;
@@ -38,6 +41,7 @@ fn each_is_refused_with_its_cause() {
         ("dda verify loops.dda -e least -D n=4096", "has more than 4194304 comparators"),
         ("dda verify loops.dda -e stages -D count=2", "has more than 134217728 operations"),
         ("dda verify loops.dda -e stages -D count=999", "has more than 33554432 operations"),
+        ("seq 300 | dda run loops.dda -e rescaled", "follows this pipeline, since a long loop carries more"),
         ("dda run std::bitonic /dev/zero", "the file is not text"),
         ("seq 2000 > big; truncate -s 5G big; dda sort big", "are read up to 4 GiB"),
     ] {

@@ -135,3 +135,31 @@ fn the_prover_leaves_out_no_value_and_finds_least_witnesses() {
     }
     assert!(exact_witnesses > 60, "only {exact_witnesses} searches were exact");
 }
+
+/// One prover is asked about the same terms in other variables: made in the other order, narrowed, and both one.
+#[test]
+fn an_answer_is_reused_only_where_it_holds() {
+    for seed in 0..60 {
+        let Sample { mut terms, variables: [x, y], made, .. } = Sample::new(seed);
+        let mut prover = Prover::with_budget(1 << 10);
+        let (wide, narrow) = (terms.range(x), Range { min: terms.range(x).min + 1, ..terms.range(x) });
+        let [b, a, c] = [terms.range(y), wide, narrow].map(|range| terms.variable("w", Ty::I64, range));
+        let like = terms.range(y).within(wide).then_some([y, y]);
+        for pair in [[x, y], [a, b], [c, y]].into_iter().chain(like) {
+            let span = |var| terms.range(var).min as i64..=terms.range(var).max as i64;
+            let places = span(pair[0]).cartesian_product(span(pair[1])).map(Into::into).collect();
+            let mut sample = Sample { terms, variables: pair, places, made: Vec::new() };
+            for &(term, _) in &made {
+                let term = sample.terms.substitute(&[term], &[(x, pair[0]), (y, pair[1])])[0];
+                let (bits, ty) = (sample.evaluate(term), sample.terms.ty(term));
+                if let Some(listed) = prover.values(&sample.terms, Term::TRUE, &[term], 16) {
+                    let is_listed = |&bits: &u64| listed.contains(&vec![ty.value(bits) as i64]);
+                    assert!(bits.iter().all(is_listed), "seed {seed}");
+                }
+                let refined = prover.refine(&mut sample.terms, Term::TRUE, &[term])[0];
+                assert_eq!(sample.evaluate(refined), bits, "seed {seed}");
+            }
+            terms = sample.terms;
+        }
+    }
+}

@@ -69,8 +69,11 @@ impl Scheduler {
         if !self.is_stencil(&store)
             && let Some(lean) = self.as_quick_and_leaner(on, wanted, &pace)
         {
+            let why_no_stencil = self.schedule.step(store.step).class.clone();
             self.forget_steps(store.step.0);
-            return self.sweep_at(on, &lean).map(Some);
+            let store = self.sweep_at(on, &lean)?;
+            self.schedule.steps[store.step.0].class = why_no_stencil;
+            return Ok(Some(store));
         }
         Ok(Some(store))
     }
@@ -131,10 +134,10 @@ impl Scheduler {
         let (step, skew) = (store.step, clock.skew(on.batch.len(), &lens));
         let (weights, timed) = (&clock.weights, &clock.timed);
         let stencil = match pace.kept {
+            None => Err("each lane keeps only its last point, where tiles would store too many turns"),
             _ if clock.alternates() => {
                 Err("its wavefront is so steep that a lane has a point only at every other turn")
             }
-            None => Err("each lane keeps only its last point, where tiles would store too many turns"),
             Some(kept) => {
                 let kept = kept as u64;
                 self.stencil(

@@ -106,3 +106,17 @@ fn the_last_row_of_a_large_table_takes_the_memory_of_a_few() {
         assert!(result == [ints(N + 5..2 * N + 5)]);
     }
 }
+
+#[test]
+fn the_turns_that_a_where_rules_out_are_not_taken() {
+    let (program, sizes) = (load(path("general.dda")), [("n", 20_000)]);
+    let report = report(&program, "primes", &sizes, None, &on(Target::Cpu));
+    assert!(
+        report.kernels.iter().map(|kernel| kernel.steps as u64 * kernel.repeat).sum::<u64>() <= 141,
+        "{report}"
+    );
+    for backend in [Target::Cpu, Target::Cuda].map(unchecked).into_iter().filter_map(backend) {
+        let is_prime = run(&program, "primes", &sizes, &backend, &[]).unwrap();
+        assert_eq!(is_prime[0].bytes().iter().filter(|&&flag| flag == 1).count(), 2262);
+    }
+}

@@ -65,6 +65,8 @@ enum Spelling {
     /// A quotient and an enum.
     Halves,
     Even,
+    /// A wide range, most of which the `where` rules out.
+    Loose,
 }
 
 pub const ENUMS: [(&str, &str); 2] =
@@ -74,13 +76,14 @@ impl Axis {
     /// `odds` is against any spelling but the plain one.
     pub fn new(dice: &Dice, name: &str, len: impl ToString, odds: usize) -> Axis {
         let dice = &dice.part();
-        let spelling = match dice.weighted(&[10 * odds, 3, 3, 2, 1, 1]) {
+        let spelling = match dice.weighted(&[10 * odds, 3, 3, 2, 1, 1, 1]) {
             0 => Spelling::Plain,
             1 => Spelling::Down,
             2 => Spelling::From(dice.pick(&[1, -1, -4, 16, 5])),
             3 => Spelling::Digits(dice.pick(&[2, 4, 3, 8])),
             4 => Spelling::Halves,
-            _ => Spelling::Even,
+            5 => Spelling::Even,
+            _ => Spelling::Loose,
         };
         Axis { name: name.into(), len: len.to_string(), spelling }
     }
@@ -101,13 +104,16 @@ impl Axis {
             }
             Spelling::Halves => (format!("{name} in 0..({len} + 1) / 2, {name}_half in Half"), inside),
             Spelling::Even => (format!("{name} in 0..2 * {len}"), Some(format!("{name} % 2 == 0"))),
+            Spelling::Loose => {
+                (format!("{name} in -3..2 * ({len})"), Some(format!("0 <= {name} && {name} < {len}")))
+            }
         }
     }
 
     /// The coordinates that stand for a value.
     fn coordinates(&self, value: &str) -> String {
         match self.spelling {
-            Spelling::Plain | Spelling::Ragged => value.into(),
+            Spelling::Plain | Spelling::Ragged | Spelling::Loose => value.into(),
             Spelling::Down => format!("{} - 1 - ({value})", self.len),
             Spelling::From(first) => format!("({value}) + {first}"),
             Spelling::Digits(base) => format!("({value}) / {base}, ({value}) % {base}"),
@@ -121,7 +127,7 @@ impl fmt::Display for Axis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Axis { name, len, .. } = self;
         match self.spelling {
-            Spelling::Plain | Spelling::Ragged => f.write_str(name),
+            Spelling::Plain | Spelling::Ragged | Spelling::Loose => f.write_str(name),
             Spelling::Down => write!(f, "({len} - 1 - {name})"),
             Spelling::From(first) => write!(f, "({name} - {first})"),
             Spelling::Digits(base) => write!(f, "({name} * {base} + {name}_low)"),

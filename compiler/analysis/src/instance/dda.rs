@@ -1,13 +1,13 @@
 //! A computation on a DDA: one symbolic point stands for them all.
 
 use dda_interp::Value;
-use dda_lang::hir::{self, Arcs, DdaId, Domain, Expr, Type};
+use dda_lang::hir::{self, Arcs, DdaId, Expr};
 use dda_scalar::{BinOp, Ty};
 use dda_syntax::Span;
 use itertools::Itertools;
 
 use super::expr::{Frame, same_lengths};
-use super::fault::{CoordName, Kind, POINT_BITS};
+use super::fault::Kind;
 use super::value::Sym;
 use super::{Axis, Builder, Placement, Result, Stage, limit};
 use crate::term::{Range, Source, Term};
@@ -149,7 +149,7 @@ impl<'p> Builder<'p> {
         let known = args.iter().flat_map(Sym::indices).chain(batch.iter().map(|axis| axis.var)).collect_vec();
         if terms.iter().flat_map(|&term| self.terms.free(term)).any(|var| !known.contains(var)) {
             return Err(limit("a computation is called in a loop whose turns cannot be written out", call)
-                .hint("it runs all the same, a call at a time; for one plan, make its count a size of at most 4096"));
+                .hint("the interpreter then follows the loop, a call at a time; for one plan, make its count a size of at most 4096"));
         }
         Ok(batch)
     }
@@ -168,54 +168,6 @@ impl<'p> Builder<'p> {
         }
         self.interp.dda(body.dda, values.clone())?;
         Ok((params, values))
-    }
-
-    /// A variable for each coordinate, and the frame in which they are set.
-    fn coordinates(&mut self, params: &Frame<'p>, domain: &'p Domain) -> Result<(Vec<Coord>, Frame<'p>)> {
-        let (mut frame, mut fresh) = (params.clone(), params.clone());
-        let mut coords = Vec::new();
-        for (local, range) in &domain.coords {
-            let (start, end) = self.statically_in_part(|builder| builder.bounds(&mut frame, range))?;
-            let var = self.terms.index_between(frame.name(*local), start, end);
-            frame.set(*local, Sym::Scalar(var));
-            fresh.set(*local, Sym::Scalar(var));
-            coords.push(Coord { var, start, end });
-        }
-        Ok((coords, fresh))
-    }
-
-    /// Like [`Builder::statically`], but drops the faults that depend on a variable.
-    fn statically_in_part<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        Ok(self.apart(self.path, |builder| builder.statically(evaluate))?.0)
-    }
-
-    /// How faults name these points: their space, and the point's number in its bounding box.
-    fn number_points(&mut self, frame: &Frame<'p>, domain: &Domain, point: &[Term]) -> Result<(usize, Term)> {
-        let ranges = point.iter().map(|&var| self.terms.range(var)).collect_vec();
-        if ranges.iter().fold(1, |count: i128, range| count.saturating_mul(range.max - range.min + 1))
-            > 1 << POINT_BITS
-        {
-            return Err(limit("the coordinates of a DDA span more than 2^48 points", domain.span));
-        }
-        let names = domain.coords.iter().zip(&ranges).map(|((local, declared), range)| CoordName {
-            name: frame.name(*local).to_owned(),
-            min: range.min as i64,
-            len: (range.max - range.min + 1) as usize,
-            variants: if let Type::Enum(id) = declared.ty {
-                let item = &self.program[id];
-                item.variants.iter().map(|variant| format!("{}::{variant}", item.header.name)).collect()
-            } else {
-                Vec::new()
-            },
-        });
-        let names = names.collect_vec();
-        let offsets = point
-            .iter()
-            .zip(&names)
-            .map(|(&var, name)| self.terms.binary_with(BinOp::Sub, var, name.min))
-            .collect_vec();
-        let number = self.terms.flatten(&offsets, &names.iter().map(|name| name.len).collect_vec());
-        Ok((self.sites.space(names), number))
     }
 
     /// The dependency pattern alone: whether the point exists, a branch, its guard, and its target.
@@ -307,30 +259,6 @@ impl<'p> Builder<'p> {
             .hint("make the long axis a coordinate"));
         }
         Ok(self.written_out(&value))
-    }
-
-    pub(super) fn contains(
-        &mut self,
-        params: &Frame<'p>,
-        domain: &'p Domain,
-        point: &[Term],
-    ) -> Result<Term> {
-        let mut frame = params.clone();
-        let mut inside = Term::TRUE;
-        for ((local, range), &coord) in domain.coords.iter().zip(point) {
-            inside = self.and_then(inside, |builder| builder.member(&mut frame, range, coord))?;
-            frame.set(*local, Sym::Scalar(coord));
-        }
-        self.and_then(inside, |builder| builder.holds(&mut frame, &domain.invariant))
-    }
-
-    fn member(&mut self, frame: &mut Frame<'p>, range: &'p hir::Range, value: Term) -> Result<Term> {
-        let (start, end) = self.bounds(frame, range)?;
-        Ok(self.terms.between(start, value, end))
-    }
-
-    fn holds(&mut self, frame: &mut Frame<'p>, condition: &'p Option<Expr>) -> Result<Term> {
-        condition.as_ref().map_or(Ok(Term::TRUE), |condition| self.scalar(frame, condition))
     }
 
     /// Whether an arc exists. Leaves `frame` ready for the arc's other clauses.

@@ -9,6 +9,7 @@ mod array;
 mod builtin;
 mod call;
 mod dda;
+mod domain;
 mod expr;
 mod fault;
 mod loops;

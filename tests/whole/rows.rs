@@ -22,6 +22,12 @@ fn network(random: &mut Rng, n: usize, bound: &str, value: &str) -> String {
         partners
     };
     let partners: Vec<_> = (0..layers).map(layer).collect();
+    let clauses = format!(
+        "let (a, b) = (recv(0), recv(1));
+         let low = (x < partner) == (t != 3);
+         input xs[x];
+         value if partner == x {{ recv(0) }} else {{ {value} }};"
+    );
     format!(
         "const PARTNER: [int; {layers}, {n}] = {partners:?};
          dda Net() {{
@@ -30,13 +36,8 @@ fn network(random: &mut Rng, n: usize, bound: &str, value: &str) -> String {
              let partner = PARTNER[t - 1, x];
              request b {{ guard t > 0 && (b == 0 || partner != x); point (t - 1, if b == 0 {{ x }} else {{ partner }}); }}
          }}
-         compute whole<T: {bound}>(xs: [T; {n}]) -> [T; {n}] on Net() {{
-             let (a, b) = (recv(0), recv(1));
-             let low = (x < partner) == (t != 3);
-             input xs[x];
-             value if partner == x {{ recv(0) }} else {{ {value} }};
-             output [at({layers}, x) for x in 0..{n}];
-         }}
+         compute whole<T: {bound}>(xs: [T; {n}]) -> [T; {n}] on Net() {{ {clauses} output [at({layers}, x) for x in 0..{n}]; }}
+         compute first<T: {bound}>(xs: [T; {n}]) -> T on Net() {{ {clauses} output at({layers}, 0); }}
          compute middle<T: {bound}>(xs: [T; {n}]) -> T {{ whole(xs)[{n} / 2] }}
          compute twice<T: {bound}>(xs: [T; {n}]) -> [T; {n}] {{ let ys = whole(xs); whole([ys[{n} - 1 - i] for i in 0..{n}]) }}
          compute chosen<T: {bound}>(xs: [T; {n}]) -> T {{ whole(xs)[if before(xs[0], xs[{n} - 1]) {{ 0 }} else {{ {n} / 2 }}] }}"
@@ -96,7 +97,7 @@ fn tables_with_arithmetic() {
 
 #[test]
 fn an_error_is_raised_only_where_its_point_is_needed() {
-    let kinds = [("whole", true), ("middle", true), ("middle", false)];
+    let kinds = [("whole", true), ("middle", true), ("first", true), ("first", false)];
     for (n, (name, fails)) in itertools::iproduct!([7, 131], kinds) {
         let outcome = |program: &_, name, zero: usize, target| {
             let mut values = vec![1i32; 19 * n];

@@ -6,6 +6,7 @@ mod charts;
 mod code_size;
 mod corpus;
 mod embeddings;
+mod excerpts;
 mod general;
 mod generated;
 mod layouts;

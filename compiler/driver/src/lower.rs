@@ -53,6 +53,7 @@ impl Task<'_> {
         Some(errors.list.swap_remove(0)).filter(|error| error.code == "limit").map(|error| error.title)
     }
 
+    /// With no machine, it is for ranks to share.
     pub fn schedule(&self, machine: Option<Machine>, options: &Options) -> Result<Schedule> {
         self.schedule_of(self.instance()?, machine, options)
     }
@@ -69,7 +70,11 @@ impl Task<'_> {
             (Split::Blocks, _) => 0,
             (Split::Fused, bits) => bits.and_then(|bits| 1usize.checked_shl(bits)).unwrap_or(usize::MAX),
         };
-        let fit = Fit { most_row, needs_lanes: matches!(machine, Some(Machine::Gpu(_))) };
+        let fit = Fit {
+            most_row,
+            needs_lanes: matches!(machine, Some(Machine::Gpu(_))),
+            whole_turns: machine.is_none(),
+        };
         let mut schedule =
             Schedule::new(instance, &interp, self.embed, fit).map_err(|error| self.program.error(error))?;
         if options.split == Split::Fused {

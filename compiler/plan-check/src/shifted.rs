@@ -132,7 +132,7 @@ impl Walk<'_> {
                 let (held, worker) =
                     (Held { step: id, lane }, Worker { waiting: worker.thread..worker.thread + 1, ..worker });
                 match kernel.result() {
-                    result if result == id && in_core && last - turn < stencil.kept => {
+                    result if result == id && in_core && swept.is_kept(turn, lane) => {
                         self.store(held, lane, &worker)?
                     }
                     result if result != id && in_core && turn == last => {
@@ -184,14 +184,29 @@ impl Swept<'_> {
         })
     }
 
-    /// Evaluates a lane's terms, checks what the plan claims of them, and gives its point.
-    fn point(&mut self, turn: u64, lane: u32, place: &[usize]) -> Result<Option<Point>> {
+    fn index(&self, lane: u32) -> Vec<i64> {
         let (mut rest, mut index) = (lane as usize, Vec::new());
         for axis in self.step.axes.iter().rev() {
             index.insert(0, (rest % axis.len) as i64);
-            self.values.set(axis.var, index[0]);
             rest /= axis.len;
         }
+        index
+    }
+
+    /// Whether the kernel stores a lane at this turn.
+    fn is_kept(&self, turn: u64, lane: u32) -> bool {
+        match &self.stencil.excerpt {
+            Some(excerpt) => {
+                excerpt.contains(&[&[turn as i64], &self.index(lane)[self.stencil.batch..]].concat())
+            }
+            None => self.step.turns() - turn <= self.stencil.kept,
+        }
+    }
+
+    /// Evaluates a lane's terms, checks what the plan claims of them, and gives its point.
+    fn point(&mut self, turn: u64, lane: u32, place: &[usize]) -> Result<Option<Point>> {
+        let index = self.index(lane);
+        self.step.axes.iter().zip(&index).for_each(|(axis, &at)| self.values.set(axis.var, at));
         self.values.set(self.turn, turn as i64);
         self.values.run().ok_or_else(|| finding!(TooLarge, "the loops in a step take too long to check"))?;
         let Some(points) = self.step.points.as_ref().filter(|_| self.values.bits(self.stencil.exists) == 1)

@@ -119,6 +119,7 @@ fn ways(schedule: &Schedule, kernel: &Kernel) -> Vec<&'static str> {
             (step.live.is_some(), "padded"),
             (is_copy, "broadcast"),
             (is_charted, "charted"),
+            (step.stencil().is_some_and(|stencil| stencil.excerpt.is_some()), "excerpted"),
         ];
         also.into_iter().filter_map(|(holds, way)| holds.then_some(way)).chain([main])
     };

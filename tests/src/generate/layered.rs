@@ -182,7 +182,7 @@ pub fn graph(dice: &Dice, name: &str, lens: &[Length], budget: usize) -> Graph {
     graph.output_shape = lens[..last].iter().map(|len| len.count).chain([final_width]).collect();
     graph.output =
         [steps.to_string()].into_iter().chain((0..lens.len()).map(|axis| format!("j{axis}"))).collect();
-    match dice.weighted(&[12, 1, 1, 1]) {
+    match dice.weighted(&[12, 1, 1, 1, 2]) {
         _ if ragged => {}
         1 => graph.output[0] = dice.below(steps + 1).to_string(),
         2 => graph.output[0] = format!("{steps} - j{last} % {}", steps.min(2) + 1),
@@ -191,6 +191,19 @@ pub fn graph(dice: &Dice, name: &str, lens: &[Length], budget: usize) -> Graph {
             graph.output = (0..=lens.len()).map(|axis| format!("j{axis}")).collect();
             graph.output[0] += &format!(" + {}", steps + 1 - kept);
             graph.output_shape.insert(0, kept);
+        }
+        // Snapshots, of all lanes or of a few.
+        4 if lens.len() < 3 => {
+            let (first, every) = (dice.below(steps / 4 + 1), dice.pick(&[steps / 2 + 1, 16, 9, 1]));
+            graph.output = (0..=lens.len()).map(|axis| format!("j{axis}")).collect();
+            graph.output[0] = format!("{first} + {every} * j0");
+            for (own, len) in graph.output[1..].iter_mut().zip(&mut graph.output_shape) {
+                if every == 1 || dice.one_in(3) {
+                    let (start, most) = (dice.below(*len), dice.within(1..=5));
+                    (*own, *len) = (format!("{start} + {own}"), most.min(*len - start));
+                }
+            }
+            graph.output_shape.insert(0, (steps - first) / every + 1);
         }
         _ => {}
     }

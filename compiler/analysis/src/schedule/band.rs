@@ -270,6 +270,7 @@ impl Scheduler {
             reach,
             history: 1,
             kept: 1,
+            excerpt: None,
             period: 1,
             periodic: false,
             bounds: Bound::ends(&axes),

@@ -4,7 +4,7 @@
 //! - [`small`]: a row of few points is written out as terms, which become part of whatever reads them.
 //! - [`layers`]: some coordinates name the step and the rest are lanes. Each step is analysed alone.
 //! - [`sweep`]: one step is repeated, with a linear function of the coordinates as its [`clock`]. A [`chart`]
-//!   may first give the points better coordinates.
+//!   may first give the points better coordinates, and an [`excerpt`] spare most of its store.
 //! - [`nested`]: layers, of which some are sweeps.
 //! - [`levels`]: the points are listed and sorted by depth. On a GPU they may replace a [`serial`] sweep.
 //!
@@ -24,6 +24,7 @@ mod band;
 mod chart;
 mod clock;
 mod embedding;
+mod excerpt;
 mod exchange;
 mod gather;
 mod given;
@@ -52,6 +53,7 @@ mod tables;
 mod untangle;
 
 pub use band::Band;
+pub use excerpt::Excerpt;
 pub use exchange::{Exchange, Idle};
 pub use gather::Gather;
 pub use given::Given;
@@ -101,6 +103,8 @@ pub struct Fit {
     pub most_row: usize,
     /// Whether one lane alone is so slow that it pays to list points, to find those that can run together.
     pub needs_lanes: bool,
+    /// Whether a sweep must store whole turns, and no [`Excerpt`], so that ranks can share its lanes.
+    pub whole_turns: bool,
 }
 
 impl Schedule {

@@ -3,9 +3,9 @@
 use dda_scalar::{BinOp, Ty};
 use itertools::{Itertools, izip};
 
-use super::Scheduler;
 use super::clock::{Clock, clocks, weighted};
 use super::layers::pick;
+use super::{Excerpt, Scheduler};
 use crate::instance::{Coord, OnDda};
 use crate::term::{Term, Terms};
 
@@ -13,41 +13,56 @@ use crate::term::{Term, Terms};
 const MOST_STORED: usize = 1 << 28;
 const LEAST_SAVING: usize = 16;
 
+/// An excerpt must make the store so many times smaller.
+const WORTH_AN_EXCERPT: usize = 4;
+
 /// Paired lanes test every guard, where those of a plain wavefront need not, so they must be so many times fewer.
 const LEAST_NARROWING: usize = 8;
 
 /// A clock by which every request is earlier than its point.
+#[derive(Clone)]
 pub(super) struct Pace {
     pub clock: Clock,
     /// The most turns between a point and one that it requests.
     wait: i64,
     /// How many of the last turns hold all that later stages read. `None` if that is each lane's last point.
     pub kept: Option<i64>,
+    pub excerpt: Option<Excerpt>,
 }
 
 impl Pace {
-    /// The turns in the store, which is a ring.
+    /// The turns in the store's ring.
     pub fn depth(&self) -> i64 {
-        self.kept.unwrap_or(0).max(self.wait + 1).min(self.clock.turns())
+        self.kept.filter(|_| self.excerpt.is_none()).unwrap_or(0).max(self.wait + 1).min(self.clock.turns())
     }
 
     fn stored(&self, lens: &[usize]) -> usize {
-        self.clock.lanes(lens).saturating_mul(self.depth() as usize)
+        self.excerpt
+            .as_ref()
+            .map_or(self.clock.lanes(lens).saturating_mul(self.depth() as usize), Excerpt::end)
     }
 }
 
 impl Scheduler {
     /// `wanted` are the points that later stages read.
     pub(super) fn find_pace(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Option<Pace> {
-        let quickest = self.clocks(on).into_iter().find_map(|clock| {
+        let mut quickest = self.clocks(on).into_iter().find_map(|clock| {
             let wait = self.longest_wait(on, &clock, Term::TRUE)?;
             let clock = self.trimmed(on, clock);
-            Some(Pace { wait, kept: Some(self.turns_read(on, wanted, &clock)), clock })
+            Some(Pace { wait, kept: Some(self.turns_read(on, wanted, &clock)), clock, excerpt: None })
         })?;
+        quickest.excerpt = self.excerpt(on, wanted, &quickest);
         let stored = quickest.stored(&self.bounding_box(on));
         let lean =
             (stored > MOST_STORED).then(|| self.lean(on, wanted, self.clocks(on), stored / LEAST_SAVING));
         Some(lean.flatten().unwrap_or(quickest))
+    }
+
+    fn excerpt(&mut self, on: &OnDda, wanted: &[Vec<Term>], pace: &Pace) -> Option<Excerpt> {
+        let (lens, depth) = (self.bounding_box(on), pace.wait + 1);
+        (!self.fit.whole_turns && pace.depth() > WORTH_AN_EXCERPT as i64 * depth).then_some(())?;
+        Excerpt::of(&mut self.schedule.terms, on, wanted, &pace.clock, &lens, depth as usize)
+            .filter(|excerpt| excerpt.end() < pace.stored(&lens) / WORTH_AN_EXCERPT)
     }
 
     /// A corner of the box may have turns after the last point's.
@@ -73,15 +88,14 @@ impl Scheduler {
         self.as_quick(on, pace).into_iter().find(|clock| clock.alternates() && clock.lanes(&lens) <= most)
     }
 
-    /// A pace with one of those, and at most half the store.
-    pub(super) fn as_quick_and_leaner(
-        &mut self,
-        on: &OnDda,
-        wanted: &[Vec<Term>],
-        pace: &Pace,
-    ) -> Option<Pace> {
-        let stored = pace.kept.map(|_| pace.stored(&self.bounding_box(on)))?;
-        self.lean(on, wanted, self.as_quick(on, pace), stored / 2)
+    /// A pace with one of those that better suits a sweep without tiles. Its reads of an excerpt are slow, so it keeps
+    /// whole turns unless they are too many; and it keeps only last points if that halves the store.
+    pub(super) fn without_tiles(&mut self, on: &OnDda, wanted: &[Vec<Term>], pace: &Pace) -> Option<Pace> {
+        let lens = self.bounding_box(on);
+        let whole = Some(Pace { excerpt: None, ..pace.clone() })
+            .filter(|whole| pace.excerpt.is_some() && whole.stored(&lens) <= MOST_STORED);
+        let stored = pace.kept.map(|_| whole.as_ref().unwrap_or(pace).stored(&lens))?;
+        self.lean(on, wanted, self.as_quick(on, pace), stored / 2).or(whole)
     }
 
     fn clocks(&self, on: &OnDda) -> Vec<Clock> {
@@ -100,7 +114,7 @@ impl Scheduler {
     ) -> Option<Pace> {
         let lens = self.bounding_box(on);
         clocks.into_iter().find_map(|clock| {
-            let mut pace = Pace { clock, wait: 1, kept: None };
+            let mut pace = Pace { clock, wait: 1, kept: None, excerpt: None };
             let is_last = |point: &Vec<Term>| {
                 let is_followed = is_followed(&mut self.schedule.terms, on, point, &pace.clock);
                 self.prover.never(&self.schedule.terms, Term::TRUE, is_followed)

@@ -9,7 +9,7 @@ use dda_scalar::{BinOp, Ty, UnOp};
 use itertools::Itertools;
 
 use super::store::has_holes;
-use super::{Read, Scheduler};
+use super::{Excerpt, Read, Scheduler};
 use crate::instance::{Axis, OnDda};
 use crate::term::{Op, Range, Source, StepId, Term, Terms};
 
@@ -42,6 +42,8 @@ pub struct Stencil {
     /// How many turns back the taps go, and how many of the last turns later steps read.
     pub history: usize,
     pub kept: u64,
+    /// If they read so little of those that only this is stored.
+    pub excerpt: Option<Excerpt>,
     /// The conditions of a turn come round again after so many turns, as far as any do.
     pub period: u64,
     /// Whether every turn after the first `history` is proved to compute what the one a period before did.
@@ -100,6 +102,7 @@ pub(super) struct Frame<'a> {
     pub axes: &'a [Axis],
     pub turn: Term,
     pub kept: u64,
+    pub excerpt: Option<&'a Excerpt>,
     /// The coordinates of a lane's point, and whether they are in their ranges.
     pub coords: &'a [Term],
     pub valid: Term,
@@ -136,6 +139,7 @@ impl Scheduler {
             reach: vec![Reach::default(); frame.axes.len()],
             history: 1,
             kept: frame.kept,
+            excerpt: frame.excerpt.cloned(),
             period: 1,
             periodic: false,
             bounds: Bound::ends(frame.axes).into_iter().chain(frame.skew.clone()).collect(),

@@ -67,11 +67,11 @@ impl Scheduler {
         }
         let store = self.sweep_at(on, &pace)?;
         if !self.is_stencil(&store)
-            && let Some(lean) = self.as_quick_and_leaner(on, wanted, &pace)
+            && let Some(better) = self.without_tiles(on, wanted, &pace)
         {
             let why_no_stencil = self.schedule.step(store.step).class.clone();
             self.forget_steps(store.step.0);
-            let store = self.sweep_at(on, &lean)?;
+            let store = self.sweep_at(on, &better)?;
             self.schedule.steps[store.step.0].class = why_no_stencil;
             return Ok(Some(store));
         }
@@ -99,14 +99,18 @@ impl Scheduler {
         let least = vars.iter().map(|&var| terms.range(var).min as i64).collect_vec();
         let own = offsets(terms, on, &vars);
         let own_time = clock.time(terms, &own);
-        let place =
+        let mut place =
             [vec![terms.binary_with(BinOp::Rem, own_time, depth)], pick(&clock.timed, false, &own)].concat();
-        let shape = [vec![depth as usize], pick(&clock.timed, false, &lens)].concat();
+        let mut shape = [vec![depth as usize], pick(&clock.timed, false, &lens)].concat();
         let lanes = pick(&clock.timed, false, &vars).into_iter().zip(&shape[1..]).map(|(var, &len)| {
             let name = terms.name(var).to_owned();
             Axis { var: terms.index(&name, len), len }
         });
         let lanes = lanes.collect_vec();
+        if let Some(excerpt) = &pace.excerpt {
+            let (in_ring, index) = (terms.flatten(&place, &shape), [&[own_time], &place[1..]].concat());
+            (place, shape) = (vec![excerpt.place(terms, &index, in_ring)], vec![excerpt.end()]);
+        }
         let turn = terms.index("turn", turns as usize);
         let (offsets, valid) = clock.invert(terms, turn, &lanes, &lens);
         let coords = offsets
@@ -139,10 +143,21 @@ impl Scheduler {
                 Err("its wavefront is so steep that a lane has a point only at every other turn")
             }
             Some(kept) => {
-                let kept = kept as u64;
+                let (kept, excerpt) = (kept as u64, pace.excerpt.as_ref());
                 self.stencil(
                     on,
-                    Frame { step, axes: &axes, turn, kept, coords: &coords, valid, weights, timed, skew },
+                    Frame {
+                        step,
+                        axes: &axes,
+                        turn,
+                        kept,
+                        excerpt,
+                        coords: &coords,
+                        valid,
+                        weights,
+                        timed,
+                        skew,
+                    },
                 )
             }
         };

@@ -1,14 +1,15 @@
 //! Kernels that run many turns of a repeated step on a tile.
 //!
 //! This file has the rounds, which are the same on every machine. The tile itself is in the registers of
-//! [`threads`] on a GPU, and in the cache under [`loops`] on a CPU.
+//! [`threads`] on a GPU, and in the cache under [`loops`] on a CPU. [`keep`] stores the results.
 
+mod keep;
 mod loops;
 mod site;
 mod threads;
 
 use dda_analysis::schedule::{Stencil, Step, Sweep};
-use dda_analysis::term::{Op, Source, StepId};
+use dda_analysis::term::StepId;
 use dda_ir::{BinOp, Expr, Memory, Place, Stmt, Ty, Type, UnOp, Value};
 use itertools::Itertools;
 
@@ -246,106 +247,8 @@ impl<'e> Emitter<'e> {
                 None => run(self, state),
             }
         });
-        if tile.stencil.kept > tile.stencil.history as u64 && self.kernel.result() == tile.id {
-            let first = self.b.int((tile.sweep.turns() - tile.stencil.kept) as i64);
-            let (wanted, next) =
-                (self.b.binary(BinOp::Le, first, turn), self.b.binary_with(BinOp::Add, turn, 1));
-            self.branch(wanted, |emitter| emitter.keep(tile, state.clone(), next, 1));
-        }
+        self.keep_early(tile, &state, turn);
         state
-    }
-
-    /// Stores the last turns, or the result that follows from the very last.
-    fn finish(&mut self, tile: &Tile, mut state: State) {
-        let (end, id) = (self.b.int(tile.sweep.turns() as i64), self.kernel.result());
-        if let Some(folding) = &tile.stencil.folding {
-            return self.unfold(tile, state, end, folding.len);
-        }
-        if id == tile.id {
-            if tile.stencil.kept <= tile.stencil.history as u64 {
-                self.keep(tile, state, end, tile.stencil.kept as usize);
-            }
-            return;
-        }
-        let (terms, result) = (&self.schedule.terms, self.schedule.step(id));
-        self.each(tile, &mut state, end, &mut |emitter, site, cells| {
-            let own = emitter.unranked(tile, cells);
-            let mut values = result.axes.iter().map(|axis| axis.var).zip(emitter.held(tile, site)).collect();
-            let leaves =
-                emitter.terms(&result.leaves, &mut values, &mut |_, term, _| match terms.node(term).op {
-                    Op::Load(Source::Step { leaf, .. }) => Some(own[leaf]),
-                    _ => None,
-                });
-            let core = emitter.in_core(tile, site);
-            emitter.store_run(site, id, &site.index(), &leaves, core);
-            None
-        });
-    }
-
-    /// Stores the last layer of a band, as rows of `len` lanes.
-    fn unfold(&mut self, tile: &Tile, mut state: State, turn: Value, len: usize) {
-        let batch = tile.stencil.batch;
-        let lens = tile.step.axes[batch..].iter().map(|axis| axis.len).collect_vec();
-        self.each(tile, &mut state, turn, &mut |emitter, site, cells| {
-            let (index, leaves) = (site.index(), emitter.unranked(tile, cells));
-            let (start, fixed) = emitter.flatten_apart(&index[batch..], lens.clone());
-            let first = emitter.b.binary_with(BinOp::Add, start, fixed);
-            let (lanes, core) = (emitter.across(first, site.width), emitter.in_core(tile, site));
-            let in_row = emitter.b.binary_with(BinOp::Lt, lanes, len as u64);
-            let mask = emitter.b.binary(BinOp::And, core, in_row);
-            emitter.store_run(
-                site,
-                emitter.kernel.result(),
-                &[&index[..batch], &[(start, fixed as usize)]].concat(),
-                &leaves,
-                mask,
-            );
-            None
-        });
-    }
-
-    /// Stores so many turns before `turn` where later steps read them.
-    fn keep(&mut self, tile: &Tile, mut state: State, turn: Value, count: usize) {
-        let batch = tile.stencil.batch;
-        self.each(tile, &mut state, turn, &mut |emitter, site, cells| {
-            for (back, cells) in (1..=count as u64).zip(cells.chunks(tile.stencil.leaves.len())) {
-                let (then, mut index) = (emitter.b.binary_with(BinOp::Sub, turn, back), site.index());
-                index.insert(
-                    batch,
-                    (emitter.b.binary_with(BinOp::Rem, then, tile.sweep.shape[batch] as u64), 0),
-                );
-                let leaves = emitter.unranked(tile, cells);
-                let core = emitter.in_core(tile, site);
-                emitter.store_run(site, tile.id, &index, &leaves, core);
-            }
-            None
-        });
-    }
-
-    /// Stores the leaves of a step at `index` and on.
-    fn store_run(
-        &mut self,
-        site: &Site,
-        step: StepId,
-        index: &[(Value, usize)],
-        leaves: &[Value],
-        mask: Value,
-    ) {
-        let (start, fixed) = self.flatten_apart(index, self.schedule.step(step).shape());
-        for (leaf, &value) in leaves.iter().enumerate() {
-            let (column, value) = (self.column(Source::Step { step, leaf }), self.b.splat(value, site.width));
-            let index = if column.parts == 1 { start } else { self.across(start, site.width) };
-            let place = self.place(column, self.b.type_of(value).ty, (index, fixed), Some(mask));
-            self.b.store(place, value);
-        }
-    }
-
-    fn unranked(&mut self, tile: &Tile, cells: &[Value]) -> Vec<Value> {
-        let leaves = itertools::izip!(cells, &tile.step.leaves, &tile.stencil.ranked);
-        let float = |leaf| UnOp::Unrank(self.schedule.terms.ty(leaf));
-        leaves
-            .map(|(&cell, &leaf, &ranked)| if ranked { self.b.unary(float(leaf), cell) } else { cell })
-            .collect()
     }
 
     /// Visits every lane of the tile as it is before `turn`, and gives whether this thread flagged any.

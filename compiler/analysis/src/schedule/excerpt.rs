@@ -1,0 +1,123 @@
+//! Excerpts: all that later stages read of a sweep, where that is a few points from each of many turns.
+//!
+//! Snapshots of a stencil are every hundredth turn, and a probe is one lane of every turn. Those are stored apart, so
+//! that the ring need only be as deep as the requests go back.
+
+use dda_scalar::BinOp;
+use itertools::Itertools;
+
+use super::clock::Clock;
+use super::pace::offsets;
+use crate::instance::OnDda;
+use crate::term::{Evaluator, Range, Term, Terms};
+
+/// The most values of a read's variables that are tried, to see how far apart its turns are.
+const MOST_TRIED: usize = 1 << 14;
+
+/// A box of turns and lanes. The store has one axis: the ring, and then this in row-major order.
+#[derive(Clone)]
+pub struct Excerpt {
+    /// The turns, and then each axis of the lanes. Only the turns have gaps.
+    pub sides: Vec<Side>,
+    /// The length of the ring.
+    pub start: usize,
+}
+
+/// Evenly spaced numbers.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub first: i64,
+    pub stride: i64,
+    pub count: usize,
+}
+
+impl Excerpt {
+    /// `lens` are the sides of the box round the DDA's points, and `depth` the turns in the ring.
+    pub(super) fn of(
+        terms: &mut Terms,
+        on: &OnDda,
+        wanted: &[Vec<Term>],
+        clock: &Clock,
+        lens: &[usize],
+        depth: usize,
+    ) -> Option<Excerpt> {
+        let points = wanted.iter().map(|point| offsets(terms, on, point)).collect_vec();
+        let times = points.iter().map(|point| clock.time(terms, point)).collect_vec();
+        let turns = clock.turns() as usize;
+        let mut sides =
+            vec![Side::through(terms, &times, turns).or_else(|| Side::round(terms, &times, turns))?];
+        for axis in clock.timed.iter().positions(|is_timed| !is_timed) {
+            sides.push(Side::round(
+                terms,
+                &points.iter().map(|point| point[axis]).collect_vec(),
+                lens[axis],
+            )?);
+        }
+        Some(Excerpt { sides, start: clock.lanes(lens).saturating_mul(depth) })
+    }
+
+    pub fn shape(&self) -> Vec<usize> {
+        self.sides.iter().map(|side| side.count).collect()
+    }
+
+    /// The length of the store.
+    pub(super) fn end(&self) -> usize {
+        self.shape().into_iter().fold(1, usize::saturating_mul).saturating_add(self.start)
+    }
+
+    /// `index` is a turn, and then a lane's.
+    pub fn contains(&self, index: &[i64]) -> bool {
+        let is_in = |(side, &at): (&Side, &i64)| {
+            (side.first..=side.last()).contains(&at) && (at - side.first) % side.stride == 0
+        };
+        self.sides.iter().zip(index).all(is_in)
+    }
+
+    /// Where in the store a turn's lane is, given where in the ring it would be.
+    pub(super) fn place(&self, terms: &mut Terms, index: &[Term], in_ring: Term) -> Term {
+        let (mut inside, mut own) = (Term::TRUE, Vec::new());
+        for (side, &at) in self.sides.iter().zip(index) {
+            let since = terms.binary_with(BinOp::Sub, at, side.first);
+            let [number, gap] = [BinOp::Div, BinOp::Rem].map(|op| terms.binary_with(op, since, side.stride));
+            let count = terms.int(side.count as i64);
+            let tests = [terms.between(Term::ZERO, number, count), terms.binary_with(BinOp::Eq, gap, 0)];
+            inside = tests.into_iter().fold(inside, |all, test| terms.and(all, test));
+            // The clamp shows the place to be within the store.
+            let number = terms.binary_with(BinOp::Max, number, 0);
+            own.push(terms.binary_with(BinOp::Min, number, side.count as i64 - 1));
+        }
+        let own = terms.flatten(&own, &self.shape());
+        let own = terms.binary_with(BinOp::Add, own, self.start as i64);
+        terms.select(inside, own, in_ring)
+    }
+}
+
+impl Side {
+    pub fn last(&self) -> i64 {
+        self.first + self.stride * (self.count as i64 - 1)
+    }
+
+    /// All of `0..len` that the intervals of `values` reach.
+    fn round(terms: &Terms, values: &[Term], len: usize) -> Option<Side> {
+        let hull = values.iter().map(|&value| terms.range(value)).reduce(Range::hull)?;
+        let [first, last] = [hull.min, hull.max].map(|end| end.clamp(0, len as i128 - 1) as i64);
+        Some(Side { first, stride: 1, count: (last - first) as usize + 1 })
+    }
+
+    /// The fewest that hold all of `0..len` that `values` take, if those are quick to list.
+    fn through(terms: &Terms, values: &[Term], len: usize) -> Option<Side> {
+        let variables = values.iter().flat_map(|&value| terms.free(value)).copied().unique().collect_vec();
+        let ranges = variables.iter().map(|&variable| terms.range(variable)).collect_vec();
+        let tries = ranges.iter().map(|range| range.count()).fold(values.len(), usize::saturating_mul);
+        (tries <= MOST_TRIED && !terms.has_loop(values)).then_some(())?;
+        let (mut evaluator, mut taken) = (Evaluator::new(terms, values), Vec::new());
+        for case in ranges.iter().map(|range| range.min..=range.max).multi_cartesian_product() {
+            variables.iter().zip(case).for_each(|(&variable, value)| evaluator.set(variable, value as i64));
+            evaluator.run()?;
+            taken.extend(values.iter().map(|&value| evaluator.int(value)).filter(|&at| (at as usize) < len));
+        }
+        let (&first, &last) = taken.iter().minmax().into_option()?;
+        let stride = taken.iter().fold(0, |stride, at| num_integer::gcd(stride, at - first)).max(1);
+        Some(Side { first, stride, count: ((last - first) / stride) as usize + 1 })
+    }
+}

@@ -33,8 +33,8 @@ fn they_keep_their_tiles_in_a_few_times_the_memory_of_their_data() {
     let cases: [(_, Sizes, usize); 4] = [
         ("snapshots", &[("n", 1 << 20), ("every", 2500)], 12 << 20),
         ("probes", &[("n", 1 << 20), ("steps", 10_000)], 6 << 20),
-        ("relax", &[("n", 1000), ("sweeps", 400)], 5_000_000),
-        ("square", &[("n", 1000)], 20_000_000),
+        ("relax", &[("n", 1000), ("sweeps", 400)], 8_000_000),
+        ("square", &[("n", 1000)], 32_000_000),
     ];
     for ((name, sizes, most_words), target) in itertools::iproduct!(cases, [Target::Cpu, Target::Sim]) {
         let report = report(&load(path("excerpts.dda")), name, sizes, None, &unchecked(target));

@@ -71,6 +71,15 @@ impl Layout {
         }
     }
 
+    /// The number of arrays and tuples, itself included, saturating.
+    pub(crate) fn containers(&self) -> u64 {
+        match self {
+            Layout::Leaf(_) => 0,
+            Layout::Tuple(fields) => fields.iter().map(Layout::containers).fold(1, u64::saturating_add),
+            Layout::Array(element, len) => element.containers().saturating_mul(*len as u64).saturating_add(1),
+        }
+    }
+
     /// The number of leading axes.
     pub(crate) fn rank(&self) -> usize {
         match self {

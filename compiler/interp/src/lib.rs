@@ -44,6 +44,8 @@ use fault::{Fault, Outcome};
 
 /// The most elements in an array that the interpreter builds. A batch counts one row at a time.
 pub const MAX_ELEMENTS: u64 = 1 << 24;
+/// The most arrays and tuples within such an array. Each takes the memory of several elements.
+pub const MAX_INNER: u64 = 1 << 23;
 /// The most elements in an array that is only described, by a [`Layout`].
 pub const MAX_LAYOUT_ELEMENTS: u64 = 1 << 48;
 /// The most points that a computation evaluates for one row, or that a [`Space`] lists.

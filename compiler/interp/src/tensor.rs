@@ -5,7 +5,7 @@ use dda_lang::hir::Type;
 use dda_syntax::Diagnostic;
 use itertools::Itertools;
 
-use crate::{Layout, MAX_ELEMENTS, Value};
+use crate::{Layout, MAX_ELEMENTS, MAX_INNER, Value};
 
 impl Value {
     /// One tensor for each of the layout's [components](Layout::components).
@@ -51,11 +51,14 @@ pub(crate) fn check(layout: &Layout, tensors: &[Tensor]) -> Result<(), Diagnosti
 
 /// Checks that a value of this layout is small enough to build.
 pub(crate) fn check_size(layout: &Layout) -> Result<(), Diagnostic> {
-    match layout.elements() {
-        ..=MAX_ELEMENTS => Ok(()),
-        count => Err(Diagnostic::new("limit", "the data is too large for the interpreter")
-            .note(format!("it has {count} elements, and the limit is 2**{}", MAX_ELEMENTS.ilog2()))),
-    }
+    let inner = layout.containers().saturating_sub(1);
+    let counts =
+        [(layout.elements(), MAX_ELEMENTS, "elements"), (inner, MAX_INNER, "arrays and tuples in it")];
+    let Some((count, most, things)) = counts.into_iter().find(|(count, most, _)| count > most) else {
+        return Ok(());
+    };
+    Err(Diagnostic::new("limit", "the data is too large for the interpreter")
+        .note(format!("it has {count} {things}, and the limit is 2**{}", most.ilog2())))
 }
 
 /// Reads value number `index` from tensors that hold many of this layout.

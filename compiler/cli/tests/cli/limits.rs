@@ -42,6 +42,7 @@ fn each_is_refused_with_its_cause() {
         ("dda verify loops.dda -e stages -D count=2", "has more than 134217728 operations"),
         ("dda verify loops.dda -e stages -D count=999", "has more than 33554432 operations"),
         ("seq 300 | dda run loops.dda -e rescaled", "follows this pipeline, since a long loop carries more"),
+        ("dda eval 'len([[[i]] for i in 0..2**23])'", "more than 2**23 arrays and tuples in it"),
         ("dda run std::bitonic /dev/zero", "the file is not text"),
         ("seq 2000 > big; truncate -s 5G big; dda sort big", "are read up to 4 GiB"),
     ] {

@@ -5,7 +5,7 @@ use dda_syntax::Span;
 
 use super::{Eval, Slot};
 use crate::fault::{Fault, Outcome};
-use crate::{Layout, MAX_ELEMENTS, MAX_LAYOUT_ELEMENTS, Value, arith};
+use crate::{Layout, MAX_ELEMENTS, MAX_INNER, MAX_LAYOUT_ELEMENTS, Value, arith};
 
 impl Eval<'_> {
     /// Evaluates an expression that must have the lengths of a written type.
@@ -80,15 +80,16 @@ impl Eval<'_> {
             let Layout::Array(element, _) = self.sketch(whole) else { unreachable!("the type is an array") };
             return Ok(Value::array(*element, Vec::new()));
         }
-        let check_size = |each: u64| match len.saturating_mul(each.into()) > MAX_ELEMENTS.into() {
-            true => Err(Fault::limit("an array is too large", whole.span, MAX_ELEMENTS, "elements")),
+        let check_size = |each: u64, most: u64, things| match len.saturating_mul(each.into()) > most.into() {
+            true => Err(Fault::limit("an array is too large", whole.span, most, things)),
             false => Ok(()),
         };
-        check_size(1)?;
+        check_size(1, MAX_ELEMENTS, "elements")?;
         self.interp.charge(len as u64, whole.span)?;
         let (first, _) = item(self, 0)?;
-        check_size(first.elements())?;
         let element = first.layout();
+        check_size(element.elements(), MAX_ELEMENTS, "elements")?;
+        check_size(element.containers(), MAX_INNER, "arrays and tuples in it")?;
         let mut items = Vec::with_capacity(len as usize);
         items.push(first);
         for i in 1..len as usize {

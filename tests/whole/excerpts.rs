@@ -30,7 +30,8 @@ fn they_agree_with_the_interpreter() {
 
 #[test]
 fn they_keep_their_tiles_in_a_few_times_the_memory_of_their_data() {
-    let cases: [(_, Sizes, usize); 4] = [
+    let cases: [(_, Sizes, usize); 5] = [
+        ("snapshots", &[("n", 10_000), ("every", 200), ("count", 1000)], 11_000_000),
         ("snapshots", &[("n", 1 << 20), ("every", 2500)], 12 << 20),
         ("probes", &[("n", 1 << 20), ("steps", 10_000)], 6 << 20),
         ("relax", &[("n", 1000), ("sweeps", 400)], 8_000_000),

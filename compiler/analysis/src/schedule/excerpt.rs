@@ -104,20 +104,26 @@ impl Side {
         Some(Side { first, stride: 1, count: (last - first) as usize + 1 })
     }
 
-    /// The fewest that hold all of `0..len` that `values` take, if those are quick to list.
+    /// The fewest that hold all of `0..len` that `values` take, if those can be [`listed`].
     fn through(terms: &Terms, values: &[Term], len: usize) -> Option<Side> {
-        let variables = values.iter().flat_map(|&value| terms.free(value)).copied().unique().collect_vec();
-        let ranges = variables.iter().map(|&variable| terms.range(variable)).collect_vec();
-        let tries = ranges.iter().map(|range| range.count()).fold(values.len(), usize::saturating_mul);
-        (tries <= MOST_TRIED && !terms.has_loop(values)).then_some(())?;
-        let (mut evaluator, mut taken) = (Evaluator::new(terms, values), Vec::new());
-        for case in ranges.iter().map(|range| range.min..=range.max).multi_cartesian_product() {
-            variables.iter().zip(case).for_each(|(&variable, value)| evaluator.set(variable, value as i64));
-            evaluator.run()?;
-            taken.extend(values.iter().map(|&value| evaluator.int(value)).filter(|&at| (at as usize) < len));
-        }
+        let taken: Vec<Vec<i64>> = values.iter().map(|&value| listed(terms, value)).collect::<Option<_>>()?;
+        let taken = taken.into_iter().flatten().filter(|&at| (at as usize) < len).collect_vec();
         let (&first, &last) = taken.iter().minmax().into_option()?;
         let stride = taken.iter().fold(0, |stride, at| num_integer::gcd(stride, at - first)).max(1);
         Some(Side { first, stride, count: ((last - first) / stride) as usize + 1 })
     }
+}
+
+/// Each value that a term takes, if those are quick to list.
+fn listed(terms: &Terms, value: Term) -> Option<Vec<i64>> {
+    let variables = terms.free(value);
+    let ranges = variables.iter().map(|&variable| terms.range(variable)).collect_vec();
+    let tries = ranges.iter().map(|range| range.count()).fold(1, usize::saturating_mul);
+    (tries <= MOST_TRIED && !terms.has_loop(&[value])).then_some(())?;
+    let mut evaluator = Evaluator::new(terms, &[value]);
+    let at = |case: Vec<i128>| {
+        variables.iter().zip(case).for_each(|(&variable, at)| evaluator.set(variable, at as i64));
+        evaluator.run().map(|()| evaluator.int(value))
+    };
+    ranges.iter().map(|range| range.min..=range.max).multi_cartesian_product().map(at).collect()
 }

@@ -84,13 +84,12 @@ impl<'a> Space<'a> {
         counted.is_err_and(|error| error.code == "limit")
     }
 
-    /// Raises the errors of the ranges that follow from the parameters alone, whether or not a point is needed.
+    /// Raises the errors of the bounds that follow from the parameters alone, whether or not a point is needed.
     pub(crate) fn check_ranges(&self) -> Outcome<()> {
-        self.domain.coords.iter().try_for_each(|(_, range)| {
-            match self.at(&[], None, |eval| extent(eval, range)) {
-                Ok(_) | Err(Fault::Unknown(_)) => Ok(()),
-                Err(fault) => Err(fault),
-            }
+        let mut bounds = self.domain.coords.iter().flat_map(|(_, range)| [&range.start, &range.end]);
+        bounds.try_for_each(|bound| match self.at(&[], None, |eval| eval.int(bound)) {
+            Ok(_) | Err(Fault::Unknown(_)) => Ok(()),
+            Err(fault) => Err(fault.in_extent()),
         })
     }
 

@@ -44,8 +44,11 @@ impl<'p> Builder<'p> {
         let (mut frame, mut fresh) = (params.clone(), params.clone());
         let mut coords = Vec::new();
         for (number, (local, range)) in domain.coords.iter().enumerate() {
-            let (mut start, mut end) =
-                self.statically_in_part(|builder| builder.bounds(&mut frame, range))?;
+            // In narrower ranges an error may look certain, but it is still raised only where a point is needed.
+            let (mut start, mut end) = match ranges {
+                [] => self.statically_in_part(|builder| builder.bounds(&mut frame, range))?,
+                _ => self.apart(self.path, |builder| builder.bounds(&mut frame, range))?.0,
+            };
             if let Some(Some(range)) = ranges.get(number) {
                 start = self.terms.binary_with(BinOp::Max, start, range.min as i64);
                 end = self.terms.binary_with(BinOp::Min, end, range.max as i64 + 1);

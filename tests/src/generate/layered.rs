@@ -199,7 +199,7 @@ pub fn graph(dice: &Dice, name: &str, lens: &[Length], budget: usize) -> Graph {
             graph.output[0] = format!("{first} + {every} * j0");
             for (own, len) in graph.output[1..].iter_mut().zip(&mut graph.output_shape) {
                 if every == 1 || dice.one_in(3) {
-                    let (start, most) = (dice.below(*len), dice.within(1..=5));
+                    let (start, most) = (dice.below((*len).max(1)), dice.within(1..=5));
                     (*own, *len) = (format!("{start} + {own}"), most.min(*len - start));
                 }
             }

@@ -3,6 +3,7 @@
 mod agreement;
 mod bit_linear;
 mod charts;
+mod code_generator;
 mod code_size;
 mod corpus;
 mod embeddings;

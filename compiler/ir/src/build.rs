@@ -112,6 +112,11 @@ impl Builder {
             let bits = xs.iter().zip(ys).map(|(&x, &y)| dda_scalar::binary(op, ty, x, y)).collect();
             return self.constants(op.result(ty), bits);
         }
+        if let (BinOp::And, 2.., Some(mask)) = (op, width, self.as_constant(b))
+            && let Some(bits) = self.known_within(a, mask)
+        {
+            return self.constants(ty, bits);
+        }
         self.define(Type { ty: op.result(ty), width }, Expr::Binary(op, a, b))
     }
 
@@ -249,7 +254,7 @@ impl Builder {
         self.open.last_mut().expect("the kernel's own list is always open")
     }
 
-    fn definition(&self, value: Value) -> Option<&Expr> {
+    pub(crate) fn definition(&self, value: Value) -> Option<&Expr> {
         self.definitions[value.0 as usize].as_ref()
     }
 

@@ -6,6 +6,7 @@
 
 mod build;
 mod cost;
+mod low_bits;
 mod prepare;
 mod print;
 mod validate;

@@ -27,6 +27,9 @@ const TINY: usize = 64;
 /// The greatest weight of a row's terms, which must all be compiled.
 const MOST_TERMS: usize = 6000;
 
+/// The same for an array's own formula, once it is written out at each place of a row to take those terms in.
+const MOST_REPEATED: usize = 4 * MOST_TERMS;
+
 pub(super) struct Small {
     batch: Vec<Axis>,
     /// The box that holds every point which later stages read.
@@ -113,6 +116,9 @@ impl Scheduler {
             terms.substitute(&array.leaves, &index)
         };
         let values = (0..places(&ranges)).flat_map(at).collect_vec();
+        if places(&ranges) > 1 && terms.weight(&values) > MOST_REPEATED {
+            return None;
+        }
         let (values, depth) = self.take_in(&values, lanes)?;
         let values = self.resolve(&values);
         if array.sink != Sink::Raise {

@@ -1,6 +1,7 @@
 //! The IR's printer, its checker and its passes.
 
 mod expansions;
+mod low_bits;
 mod structure;
 
 use dda_ir::{Memory, Place, Value};

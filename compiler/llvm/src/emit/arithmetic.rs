@@ -71,6 +71,11 @@ impl Emitter<'_> {
                 let not_a = self.infix_with("xor", a, 1);
                 self.infix(if op == BinOp::Lt { "and" } else { "or" }, &not_a, b)
             }
+            // LLVM 19 can go round for ever on a comparison of vectors of them.
+            BinOp::Eq if ty == Ty::Bool => {
+                let differs = self.infix("xor", a, b);
+                self.infix_with("xor", &differs, 1)
+            }
             BinOp::Eq => self.compare(by_kind("fcmp oeq", "icmp eq", "icmp eq"), a, b),
             BinOp::Lt => self.compare(by_kind("fcmp olt", "icmp slt", "icmp ult"), a, b),
             BinOp::Le => self.compare(by_kind("fcmp ole", "icmp sle", "icmp ule"), a, b),

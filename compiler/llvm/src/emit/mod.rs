@@ -17,6 +17,7 @@ macro_rules! compute {
 }
 
 mod arithmetic;
+mod fences;
 mod memory;
 mod operand;
 
@@ -74,12 +75,24 @@ struct Emitter<'k> {
     names: usize,
     /// The label of the basic block being written.
     current: String,
+    /// How many names had been made when it began.
+    names_before: usize,
+    /// For each scalar `bool`, how many operations on others lead to it with no fence between.
+    logic_depths: Vec<u8>,
 }
 
 impl<'k> Emitter<'k> {
     fn new(kernel: &'k Kernel, target: Target<'k>) -> Self {
-        let values = vec![String::new(); kernel.types.len()];
-        Emitter { kernel, target, text: String::new(), values, names: 0, current: String::new() }
+        Emitter {
+            kernel,
+            target,
+            text: String::new(),
+            values: vec![String::new(); kernel.types.len()],
+            names: 0,
+            current: String::new(),
+            names_before: 0,
+            logic_depths: vec![0; kernel.types.len()],
+        }
     }
 
     /// A loop over the blocks, with the signature of [`dda_abi::CpuKernel`].
@@ -145,12 +158,14 @@ impl<'k> Emitter<'k> {
     }
 
     fn stmt(&mut self, stmt: &Stmt) -> Result<(), String> {
+        self.cut_long_block();
         match *stmt {
             Stmt::Let(value, ref expr) => {
                 let result = self.expr(expr, self.kernel.type_of(value));
                 let unprepared =
                     || format!("`{}` has not been prepared for this target", self.kernel.headline(stmt));
                 self.values[value.0 as usize] = result.ok_or_else(unprepared)?.text;
+                self.fence_deep_logic(value, expr);
             }
             Stmt::Store(place, value) => self.store(&self.access(place), &self.get(value)),
             Stmt::If { condition, ref then, ref otherwise } => {
@@ -276,7 +291,7 @@ impl<'k> Emitter<'k> {
     /// Starts a basic block.
     fn label(&mut self, label: &str) {
         emit!(self, "{label}:");
-        self.current = label.into();
+        (self.current, self.names_before) = (label.into(), self.names);
     }
 
     /// Goes on into a new basic block.

@@ -19,7 +19,10 @@ pub struct Step<'a> {
     requests: Vec<Read>,
     /// The sources of the other reads.
     indirect: Vec<Source>,
-    evaluator: RefCell<Evaluator<'a>>,
+    /// Finds a lane's reads and its point.
+    reader: RefCell<Evaluator<'a>>,
+    /// Finds only its point and where that is stored, which each request for it asks again.
+    locator: RefCell<Evaluator<'a>>,
 }
 
 /// A point in one row of a batch.
@@ -72,15 +75,23 @@ impl<'a> Step<'a> {
                 && direct.iter().any(|&load| op(load) == op(read.load))
         });
 
-        let mut roots = requests.iter().flat_map(|read| [read.branch, read.guard]).collect_vec();
-        let loads = direct.iter().chain(requests.iter().map(|read| &read.load));
-        roots.extend(loads.flat_map(|&load| &terms.node(load).args));
-        roots.extend(step.sweep.iter().flat_map(|sweep| &sweep.place));
+        let mut roots = step.sweep.iter().flat_map(|sweep| &sweep.place).copied().collect_vec();
         for points in step.points.iter() {
             roots.extend(points.batch.iter().chain(&points.coords).chain([&points.exists]));
         }
+        let locator = RefCell::new(Evaluator::new(terms, &roots));
+        roots.extend(requests.iter().flat_map(|read| [read.branch, read.guard]));
+        let loads = direct.iter().chain(requests.iter().map(|read| &read.load));
+        roots.extend(loads.flat_map(|&load| &terms.node(load).args));
         let indirect = indirect.into_iter().filter_map(|load| source(op(load))).collect();
-        Step { step, direct, requests, indirect, evaluator: RefCell::new(Evaluator::new(terms, &roots)) }
+        Step {
+            step,
+            direct,
+            requests,
+            indirect,
+            reader: RefCell::new(Evaluator::new(terms, &roots)),
+            locator,
+        }
     }
 
     /// Whether it reads any lane of a step but its own.
@@ -91,7 +102,20 @@ impl<'a> Step<'a> {
     }
 
     fn at(&self, turn: u32, lane: u32) -> Result<RefMut<'_, Evaluator<'a>>> {
-        let (mut values, mut rest) = (self.evaluator.borrow_mut(), lane as usize);
+        self.run(self.reader.borrow_mut(), turn, lane)
+    }
+
+    fn locate(&self, turn: u32, lane: u32) -> Result<RefMut<'_, Evaluator<'a>>> {
+        self.run(self.locator.borrow_mut(), turn, lane)
+    }
+
+    fn run<'e>(
+        &self,
+        mut values: RefMut<'e, Evaluator<'a>>,
+        turn: u32,
+        lane: u32,
+    ) -> Result<RefMut<'e, Evaluator<'a>>> {
+        let mut rest = lane as usize;
         for axis in self.step.axes.iter().rev() {
             values.set(axis.var, (rest % axis.len) as i64);
             rest /= axis.len;
@@ -102,7 +126,7 @@ impl<'a> Step<'a> {
     }
 
     pub fn point_at(&self, turn: u32, lane: u32) -> Result<Option<Point>> {
-        Ok(self.point(&*self.at(turn, lane)?))
+        Ok(self.point(&*self.locate(turn, lane)?))
     }
 
     fn point(&self, values: &Evaluator) -> Option<Point> {
@@ -226,7 +250,7 @@ impl Walk<'_> {
             },
             Some(sweep) => {
                 let listed = &self.steps[&held.step];
-                let values = listed.at(self.turn, lane)?;
+                let values = listed.locate(self.turn, lane)?;
                 if listed.point(&values).is_none() {
                     return Ok(());
                 }
@@ -292,7 +316,7 @@ impl Walk<'_> {
         // Where the request itself is an error, its value is never used.
         let Ok(wanted) = graph.request(&point.coords, branch) else { return Ok(()) };
         let found = match found.and_then(|label| Some((self.steps.get(&step_of(label.source)?)?, label))) {
-            Some((step, label)) => step.point(&*step.at(label.turn, label.lane)?),
+            Some((step, label)) => step.point_at(label.turn, label.lane)?,
             None => None,
         };
         let wanted = wanted.map(|coords| Point { coords, ..point.clone() });

@@ -146,8 +146,8 @@ impl Routine {
     /// If the program can raise an error, this waits for the stream to learn whether it did. In a graph it
     /// cannot, and such an error goes unreported.
     ///
-    /// The buffers must be those of the backend's GPU. If another stream uses them before the run is over, the
-    /// results are unspecified.
+    /// A buffer of another GPU than the backend's is an error. If another stream uses one before the run is over,
+    /// the results are unspecified.
     pub fn queue(
         &self,
         inputs: &[&DeviceBuffer],
@@ -155,10 +155,11 @@ impl Routine {
         workspace: &mut DeviceBuffer,
         stream: &Stream,
     ) -> Result<()> {
-        let inputs = inputs.iter().map(|buffer| buffer.span()).collect_vec();
-        let outputs = outputs.iter().map(|buffer| buffer.span()).collect_vec();
-        // SAFETY: the host cannot touch a buffer, and the driver frees one only after queued work.
-        unsafe { self.queue_raw(&inputs, &outputs, workspace.span(), stream) }
+        let (_, device) = self.launcher()?;
+        let inputs: Vec<_> = inputs.iter().map(|buffer| buffer.span_on(device)).try_collect()?;
+        let outputs: Vec<_> = outputs.iter().map(|buffer| buffer.span_on(device)).try_collect()?;
+        // SAFETY: the buffers are this GPU's, the host cannot touch one, and the driver frees one only after queued work.
+        unsafe { self.queue_raw(&inputs, &outputs, workspace.span_on(device)?, stream) }
     }
 
     /// Like [`Routine::queue`], on memory from anywhere, which must start on multiples of 16 bytes. An output may
@@ -166,8 +167,8 @@ impl Routine {
     ///
     /// # Safety
     ///
-    /// The spans must be device memory that stays allocated until the run is over. The host must not touch any of
-    /// it that is mapped or managed until then.
+    /// The spans must be memory of the backend's GPU that stays allocated until the run is over. The host must not
+    /// touch any of it that is mapped or managed until then.
     pub unsafe fn queue_raw(
         &self,
         inputs: &[DeviceSpan],
@@ -175,12 +176,14 @@ impl Routine {
         workspace: DeviceSpan,
         stream: &Stream,
     ) -> Result<()> {
+        let (launcher, _) = self.launcher()?;
+        // SAFETY: the caller has promised the same.
+        unsafe { launcher.queue(inputs, outputs, workspace, stream) }.map_err(|error| self.explain(error))
+    }
+
+    fn launcher(&self) -> Result<(&Launcher, &Device)> {
         let why = match &self.engine {
-            Engine::Cuda(launcher, _) => {
-                // SAFETY: the caller has promised the same.
-                return unsafe { launcher.queue(inputs, outputs, workspace, stream) }
-                    .map_err(|error| self.explain(error));
-            }
+            Engine::Cuda(launcher, device) => return Ok((launcher, device)),
             Engine::Copying { backend, .. } if backend.device().is_some() => {
                 "this pipeline cannot be written out as steps, so the host must follow it: give it host memory"
             }
@@ -224,7 +227,7 @@ impl Engine {
                 Engine::Cpu(Box::new(Runners { idle: Mutex::default(), plan, code, threads }))
             }
             (MachineCode::Ptx(ptx), Hardware::Gpu(device, _)) => {
-                // SAFETY: the PTX was compiled from this plan's kernels.
+                // SAFETY: the PTX was compiled from this plan's kernels, which test any index that data gives.
                 Engine::Cuda(Box::new(unsafe { Launcher::new(device, &plan, &ptx) }?), device.clone())
             }
             _ => unreachable!("code is built for the hardware that loads it"),

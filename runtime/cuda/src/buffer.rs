@@ -47,6 +47,17 @@ impl DeviceBuffer {
         DeviceSpan { address: self.memory.handle, bytes: self.bytes }
     }
 
+    /// The same, or an error if it is not on `device`.
+    pub fn span_on(&self, device: &Device) -> Result<DeviceSpan, RunError> {
+        let (own, wanted) = (self.memory.context.ordinal(), device.context.ordinal());
+        match own == wanted {
+            true => Ok(self.span()),
+            false => {
+                Err(RunError::Failed(format!("a buffer is on GPU {own}, but the code is on GPU {wanted}")))
+            }
+        }
+    }
+
     /// Copies `elements` to its start, after what is queued on `stream`, and waits for that.
     pub fn write<T: Pod>(&mut self, elements: &[T], stream: &Stream) -> Result<(), RunError> {
         // SAFETY: `copy` finds room for the elements, which stay borrowed until the copy has ended.

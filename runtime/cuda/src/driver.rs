@@ -9,7 +9,7 @@ use dda_abi::RunError;
 pub struct Owned<T: Copy> {
     pub handle: T,
     release: unsafe fn(T) -> Result<(), DriverError>,
-    context: Arc<CudaContext>,
+    pub context: Arc<CudaContext>,
 }
 
 // SAFETY: the driver's handles may be used from any thread on which their context is current.

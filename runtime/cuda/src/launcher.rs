@@ -38,6 +38,7 @@ impl Launcher {
     ///
     /// `ptx` must hold a kernel for each of the plan's entries, with the parameters that its launches pass.
     /// If it is for `sm_90` or later, each must start with `griddepcontrol.wait`, as launches overlap.
+    /// They must stay within their buffers whatever any but a table holds, since another stream may write to those.
     pub unsafe fn new(device: &Device, plan: &LaunchPlan, ptx: &str) -> Result<Launcher, RunError> {
         plan.entries.iter().try_for_each(|entry| device.limits().admit(entry))?;
         let _caller = device.enter()?;
@@ -71,8 +72,8 @@ impl Launcher {
     ///
     /// # Safety
     ///
-    /// The spans must be device memory that stays allocated until the run is over. The host must not touch any of
-    /// it that is mapped or managed until then.
+    /// The spans must be memory of this GPU that stays allocated until the run is over. The host must not touch any
+    /// of it that is mapped or managed until then.
     pub unsafe fn queue(
         &self,
         inputs: &[DeviceSpan],

@@ -25,10 +25,9 @@ pub struct Settings {
     pub seed: Option<u64>,
 }
 
-impl Settings {
-    pub(crate) fn seed(&self) -> u64 {
-        self.seed.unwrap_or_else(|| fastrand::u64(..))
-    }
+/// The seed of one run, so that an unlucky input is not so again.
+pub(crate) fn draw(fixed: Option<u64>) -> u64 {
+    fixed.unwrap_or_else(|| fastrand::u64(..))
 }
 
 /// How an array is divided into pieces for the network.

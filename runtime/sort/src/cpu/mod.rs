@@ -67,7 +67,7 @@ pub(crate) struct Engine {
     piece: usize,
     /// One for each thread, or one for all if the network does everything. None if it does nothing.
     batches: Vec<Mutex<Batch>>,
-    seed: u64,
+    seed: Option<u64>,
 }
 
 impl Engine {
@@ -84,7 +84,7 @@ impl Engine {
             Method::Auto => Method::Quick,
             method => method,
         };
-        let seed = settings.seed();
+        let seed = settings.seed;
         if len == 1 || (method == Method::Radix && size <= 2) {
             return Ok(Engine { host, method, len, piece: 0, batches: Vec::new(), seed });
         }
@@ -148,7 +148,7 @@ impl Engine {
         let divider = Divider::<W> {
             loops: self.host.loops(),
             by_range: self.method == Method::Radix,
-            seed: self.seed,
+            seed: crate::settings::draw(self.seed),
         };
         let share = match rayon::current_num_threads() {
             1 => len,

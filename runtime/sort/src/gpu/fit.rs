@@ -82,7 +82,7 @@ impl<'f, C: Compiler> Fitter<'f, C> {
     fn build(&self, batch: usize) -> Result<Built<C>, C::Error> {
         let design = Design::choose(self.task, batch, self.settings, |keys| self.compiler.row(keys))?;
         let (plan, code) = self.compiler.build(&design)?;
-        Ok((BatchSort::new(design, plan, batch, self.settings.seed()), code))
+        Ok((BatchSort::new(design, plan, batch, self.settings.seed), code))
     }
 
     fn lack(&self, needed: usize) -> C::Error {

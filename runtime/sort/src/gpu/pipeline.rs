@@ -33,9 +33,8 @@ impl Engine {
                 if self.takes_rows() { batch - batch % (self.len * design.order.bytes()) } else { batch };
             self.pass(keys.chunks(whole_rows), false, pool, progress.in_passes(2), &mut stats, |_, _| ())?;
         } else if self.pipeline == Pipeline::Ranges {
-            let progress = progress.in_passes(3);
-            let part =
-                || pool.install(|| self.host.part_by_range(keys, self.sort.batch, self.sort.seed, progress));
+            let (progress, seed) = (progress.in_passes(3), crate::settings::draw(self.sort.seed));
+            let part = || pool.install(|| self.host.part_by_range(keys, self.sort.batch, seed, progress));
             let parts =
                 timed(&mut stats.partition, part).into_iter().map(|place| Keys { source: None, place });
             self.pass(parts.collect(), false, pool, progress, &mut stats, |_, _| ())?;

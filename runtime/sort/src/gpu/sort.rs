@@ -8,8 +8,8 @@ pub struct BatchSort {
     pub design: Design,
     /// The most keys in a batch.
     pub batch: usize,
-    /// Of the samples that partitions take.
-    pub seed: u64,
+    /// Of the samples that partitions take, if it is fixed.
+    pub seed: Option<u64>,
     /// The most keys in a piece, once there is room to align it.
     piece: usize,
     plan: LaunchPlan,
@@ -41,7 +41,7 @@ impl BatchSort {
     /// The pinned slots that [`BatchSort::allocate`] takes.
     pub const PINNED_SLOTS: usize = 1;
 
-    pub fn new(design: Design, plan: LaunchPlan, batch: usize, seed: u64) -> BatchSort {
+    pub fn new(design: Design, plan: LaunchPlan, batch: usize, seed: Option<u64>) -> BatchSort {
         let mut sort = BatchSort { design, batch, seed, piece: design.threshold, plan };
         sort.piece = sort.entry(Kernel::Pieces).and(design.fused_piece).unwrap_or(sort.piece);
         sort
@@ -147,7 +147,7 @@ impl Run<'_> {
         self.queue.pinned(RECORD_SLOT)?.copy_from_slice(bytemuck::bytes_of(&[0, len as u32, 0, 0]));
         self.queue.send(RECORD_SLOT, self.sort.id(list), 0..RECORD_BYTES)?;
         let (mut segments, mut tiles) = (1, len.div_ceil(tile.keys()));
-        let mut random = fastrand::Rng::with_seed(self.sort.seed);
+        let mut random = fastrand::Rng::with_seed(crate::settings::draw(self.sort.seed));
         while segments > 0 {
             let (seed, piece) = (random.u32(..) as usize, self.sort.piece);
             self.launch(Kernel::Sample, segments, &[from, list, Rules, Counts, Tiles, Tally], &[seed])?;

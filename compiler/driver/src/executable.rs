@@ -154,8 +154,9 @@ impl<'p> Executable<'p> {
 
 /// On a compiled target, a limit of the interpreter's needs explaining.
 fn as_hosted(error: Diagnostic, task: &Task) -> Diagnostic {
-    let is_puzzling = error.code == "limit" && error.title.contains("interpreter");
-    let Some(why) = is_puzzling.then(|| task.why_hosted()).flatten() else { return error };
+    let Some(why) = dda_interp::is_own_limit(&error).then(|| task.why_hosted()).flatten() else {
+        return error;
+    };
     error
         .note(format!("the interpreter follows this pipeline, since {why}"))
         .hint("move the work between its calls into a computation, which is compiled")

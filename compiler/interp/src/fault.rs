@@ -5,6 +5,14 @@ use dda_syntax::{Diagnostic, Span};
 
 pub(crate) type Outcome<T> = Result<T, Fault>;
 
+/// Marks the title of a limit that compiled code does not have.
+pub(crate) const OWN_LIMIT: &str = " for the interpreter";
+
+/// Whether an error is such a limit.
+pub fn is_own_limit(error: &Diagnostic) -> bool {
+    error.code == "limit" && error.title.contains(OWN_LIMIT)
+}
+
 #[derive(Debug)]
 pub(crate) enum Fault {
     /// An error that does not name a point yet.
@@ -26,7 +34,7 @@ impl Fault {
     #[cold]
     pub fn limit(title: &str, span: Span, most: u64, unit: &str) -> Self {
         let label = format!("needs more than 2**{} {unit}", most.ilog2());
-        Fault::new("limit", format!("{title} for the interpreter"), span, label)
+        Fault::new("limit", format!("{title}{OWN_LIMIT}"), span, label)
     }
 
     /// Names the point, unless a point that it requested is named already.

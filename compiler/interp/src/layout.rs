@@ -3,6 +3,8 @@
 use dda_abi::Scalar;
 use dda_lang::hir::Type;
 
+use crate::{MAX_ELEMENTS, MAX_INNER};
+
 /// A concrete type with the lengths of its arrays.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Layout {
@@ -10,6 +12,21 @@ pub enum Layout {
     Leaf(Type),
     Tuple(Vec<Layout>),
     Array(Box<Layout>, usize),
+}
+
+/// So many things of a kind, where there may be only `most`.
+pub(crate) struct Excess {
+    pub count: u64,
+    pub most: u64,
+    pub things: &'static str,
+}
+
+impl Excess {
+    fn of(elements: u64, inner: u64) -> Option<Excess> {
+        let counts = [(elements, MAX_ELEMENTS, "elements"), (inner, MAX_INNER, "arrays and tuples in it")];
+        let (count, most, things) = counts.into_iter().find(|(count, most, _)| count > most)?;
+        Some(Excess { count, most, things })
+    }
 }
 
 impl Layout {
@@ -72,12 +89,22 @@ impl Layout {
     }
 
     /// The number of arrays and tuples, itself included, saturating.
-    pub(crate) fn containers(&self) -> u64 {
+    fn containers(&self) -> u64 {
         match self {
             Layout::Leaf(_) => 0,
             Layout::Tuple(fields) => fields.iter().map(Layout::containers).fold(1, u64::saturating_add),
             Layout::Array(element, len) => element.containers().saturating_mul(*len as u64).saturating_add(1),
         }
+    }
+
+    /// The first limit on a value's size that one of this layout is past.
+    pub(crate) fn excess(&self) -> Option<Excess> {
+        Excess::of(self.elements(), self.containers().saturating_sub(1))
+    }
+
+    /// The same for an array of `len` such values.
+    pub(crate) fn excess_of_many(&self, len: u64) -> Option<Excess> {
+        Excess::of(self.elements().saturating_mul(len), self.containers().saturating_mul(len))
     }
 
     /// The number of leading axes.

@@ -28,6 +28,7 @@ mod value;
 
 pub use call::{Arg, Call, Runner};
 pub use embedding::{Embedding, Machine};
+pub use fault::is_own_limit;
 pub use graph::Graph;
 pub use layout::Layout;
 pub use space::{Point, Space};

@@ -5,7 +5,9 @@ use dda_lang::hir::Type;
 use dda_syntax::Diagnostic;
 use itertools::Itertools;
 
-use crate::{Layout, MAX_ELEMENTS, MAX_INNER, Value};
+use crate::fault::OWN_LIMIT;
+use crate::layout::Excess;
+use crate::{Layout, Value};
 
 impl Value {
     /// One tensor for each of the layout's [components](Layout::components).
@@ -51,13 +53,8 @@ pub(crate) fn check(layout: &Layout, tensors: &[Tensor]) -> Result<(), Diagnosti
 
 /// Checks that a value of this layout is small enough to build.
 pub(crate) fn check_size(layout: &Layout) -> Result<(), Diagnostic> {
-    let inner = layout.containers().saturating_sub(1);
-    let counts =
-        [(layout.elements(), MAX_ELEMENTS, "elements"), (inner, MAX_INNER, "arrays and tuples in it")];
-    let Some((count, most, things)) = counts.into_iter().find(|(count, most, _)| count > most) else {
-        return Ok(());
-    };
-    Err(Diagnostic::new("limit", "the data is too large for the interpreter")
+    let Some(Excess { count, most, things }) = layout.excess() else { return Ok(()) };
+    Err(Diagnostic::new("limit", format!("the data is too large{OWN_LIMIT}"))
         .note(format!("it has {count} {things}, and the limit is 2**{}", most.ilog2())))
 }
 

@@ -1,11 +1,11 @@
 //! Arrays and loops.
 
-use dda_lang::hir::{Expr, Loop, Pattern, Range, Shape};
+use dda_lang::hir::{Expr, Loop, Pattern, Range, Shape, Type};
 use dda_syntax::Span;
 
 use super::{Eval, Slot};
 use crate::fault::{Fault, Outcome};
-use crate::{Layout, MAX_ELEMENTS, MAX_INNER, MAX_LAYOUT_ELEMENTS, Value, arith};
+use crate::{Layout, MAX_LAYOUT_ELEMENTS, Value, arith};
 
 impl Eval<'_> {
     /// Evaluates an expression that must have the lengths of a written type.
@@ -64,9 +64,8 @@ impl Eval<'_> {
             if i == 0 {
                 watch = Some(eval.interp.work_left.get());
             }
-            let turn = range.start + i as i128;
-            eval.frame.set(each.variable, Value::member(&each.range.ty, turn as i64));
-            Ok((eval.turn(each, turn + 1..range.end, &mut watch)?, each.body.span))
+            eval.begin_turn(each, range.start + i as i128..range.end, &mut watch)?;
+            Ok((eval.eval(&each.body)?, each.body.span))
         })
     }
 
@@ -80,16 +79,17 @@ impl Eval<'_> {
             let Layout::Array(element, _) = self.sketch(whole) else { unreachable!("the type is an array") };
             return Ok(Value::array(*element, Vec::new()));
         }
-        let check_size = |each: u64, most: u64, things| match len.saturating_mul(each.into()) > most.into() {
-            true => Err(Fault::limit("an array is too large", whole.span, most, things)),
-            false => Ok(()),
+        let check_size = |element: &Layout| match element.excess_of_many(len.try_into().unwrap_or(u64::MAX)) {
+            Some(excess) => {
+                Err(Fault::limit("an array is too large", whole.span, excess.most, excess.things))
+            }
+            None => Ok(()),
         };
-        check_size(1, MAX_ELEMENTS, "elements")?;
+        check_size(&Layout::Leaf(Type::Int))?;
         self.interp.charge(len as u64, whole.span)?;
         let (first, _) = item(self, 0)?;
         let element = first.layout();
-        check_size(element.elements(), MAX_ELEMENTS, "elements")?;
-        check_size(element.containers(), MAX_INNER, "arrays and tuples in it")?;
+        check_size(&element)?;
         let mut items = Vec::with_capacity(len as usize);
         items.push(first);
         for i in 1..len as usize {
@@ -105,10 +105,19 @@ impl Eval<'_> {
         let range = self.range(&each.range)?;
         self.interp.charge((range.end - range.start).try_into().unwrap_or(u64::MAX), each.range.span)?;
         let mut watch = Some(self.interp.work_left.get());
+        // Moving whole values would be most of the work of a loop on one `int`.
+        if let (Pattern::Bind(name), &Value::Int(first)) = (pattern, &carried) {
+            let last = range.clone().try_fold(first, |carried, turn| {
+                self.frame.set(*name, Value::Int(carried));
+                self.begin_turn(each, turn..range.end, &mut watch)?;
+                self.int(&each.body)
+            });
+            return last.map(Value::Int);
+        }
         for turn in range.clone() {
             self.frame.bind(pattern, carried, Slot::Fixed);
-            self.frame.set(each.variable, Value::member(&each.range.ty, turn as i64));
-            let next = self.turn(each, turn + 1..range.end, &mut watch)?;
+            self.begin_turn(each, turn..range.end, &mut watch)?;
+            let next = self.eval(&each.body)?;
             carried =
                 self.conform(next, &layout, each.body.span, "a `fold` changes the lengths that it carries")?;
         }

@@ -50,20 +50,21 @@ impl Forecast {
 }
 
 impl Eval<'_> {
-    /// Does one turn of a loop, with the `later` ones to come. `watch` holds the work that was left when the
-    /// loop began, until it has been looked into.
-    #[inline]
-    pub(super) fn turn(
+    /// Sets a loop's variable to the first of the `turns` that remain. `watch` holds the work that was left when
+    /// the loop began, until it has been looked into.
+    #[inline(always)]
+    pub(super) fn begin_turn(
         &mut self,
         each: &Loop,
-        later: Range<i128>,
+        turns: Range<i128>,
         watch: &mut Option<u64>,
-    ) -> Outcome<Value> {
+    ) -> Outcome<()> {
+        self.frame.set(each.variable, Value::member(&each.range.ty, turns.start as i64));
         let left = self.interp.work_left.get();
         if watch.take_if(|at_start| at_start.saturating_sub(left) >= NOTICED).is_some() {
-            self.look_ahead(each, later)?;
+            self.look_ahead(each, turns.start + 1..turns.end)?;
         }
-        self.eval(&each.body)
+        Ok(())
     }
 
     #[cold]

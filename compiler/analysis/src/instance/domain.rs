@@ -19,7 +19,7 @@ impl<'p> Builder<'p> {
         params: &Frame<'p>,
         domain: &'p Domain,
     ) -> Result<(Vec<Coord>, Frame<'p>)> {
-        let (coords, frame) = self.coordinates_within(params, domain, &[])?;
+        let (coords, frame) = self.coordinates_within(params, domain, None)?;
         if domain.invariant.is_none() {
             return Ok((coords, frame));
         }
@@ -30,7 +30,7 @@ impl<'p> Builder<'p> {
         let (exists, _) = exists?;
         let ranges = point.iter().map(|&var| trimmed(&mut self.terms, exists, var)).collect_vec();
         match ranges.iter().any(Option::is_some) {
-            true => self.coordinates_within(params, domain, &ranges),
+            true => self.coordinates_within(params, domain, Some(&ranges)),
             false => Ok((coords, frame)),
         }
     }
@@ -39,17 +39,17 @@ impl<'p> Builder<'p> {
         &mut self,
         params: &Frame<'p>,
         domain: &'p Domain,
-        ranges: &[Option<Range>],
+        trimmed: Option<&[Option<Range>]>,
     ) -> Result<(Vec<Coord>, Frame<'p>)> {
         let (mut frame, mut fresh) = (params.clone(), params.clone());
         let mut coords = Vec::new();
         for (number, (local, range)) in domain.coords.iter().enumerate() {
             // In narrower ranges an error may look certain, but it is still raised only where a point is needed.
-            let (mut start, mut end) = match ranges {
-                [] => self.statically_in_part(|builder| builder.bounds(&mut frame, range))?,
-                _ => self.apart(self.path, |builder| builder.bounds(&mut frame, range))?.0,
+            let (mut start, mut end) = match trimmed {
+                None => self.statically_in_part(|builder| builder.bounds(&mut frame, range))?,
+                Some(_) => self.apart(self.path, |builder| builder.bounds(&mut frame, range))?.0,
             };
-            if let Some(Some(range)) = ranges.get(number) {
+            if let Some(range) = trimmed.and_then(|ranges| ranges[number]) {
                 start = self.terms.binary_with(BinOp::Max, start, range.min as i64);
                 end = self.terms.binary_with(BinOp::Min, end, range.max as i64 + 1);
             }

@@ -7,8 +7,7 @@ use dda_scalar::BinOp;
 use itertools::Itertools;
 
 use super::clock::Clock;
-use super::pace::offsets;
-use crate::instance::OnDda;
+use super::store::clamp;
 use crate::term::{Evaluator, Range, Term, Terms};
 
 /// The most values of a read's variables that are tried, to see how far apart its turns are.
@@ -23,6 +22,12 @@ pub struct Excerpt {
     pub start: usize,
 }
 
+/// The points that later stages read, as offsets in the DDA's box, and the turn of each.
+pub(super) struct Wanted {
+    pub points: Vec<Vec<Term>>,
+    pub times: Vec<Term>,
+}
+
 /// Evenly spaced numbers.
 #[derive(Clone, Copy)]
 pub struct Side {
@@ -34,18 +39,16 @@ pub struct Side {
 impl Excerpt {
     /// `lens` are the sides of the box round the DDA's points, and `depth` the turns in the ring.
     pub(super) fn of(
-        terms: &mut Terms,
-        on: &OnDda,
-        wanted: &[Vec<Term>],
+        terms: &Terms,
+        wanted: &Wanted,
         clock: &Clock,
         lens: &[usize],
         depth: usize,
     ) -> Option<Excerpt> {
-        let points = wanted.iter().map(|point| offsets(terms, on, point)).collect_vec();
-        let times = points.iter().map(|point| clock.time(terms, point)).collect_vec();
+        let Wanted { points, times } = wanted;
         let turns = clock.turns() as usize;
         let mut sides =
-            vec![Side::through(terms, &times, turns).or_else(|| Side::round(terms, &times, turns))?];
+            vec![Side::through(terms, times, turns).or_else(|| Side::round(terms, times, turns))?];
         for axis in clock.timed.iter().positions(|is_timed| !is_timed) {
             sides.push(Side::round(
                 terms,
@@ -83,8 +86,7 @@ impl Excerpt {
             let tests = [terms.between(Term::ZERO, number, count), terms.binary_with(BinOp::Eq, gap, 0)];
             inside = tests.into_iter().fold(inside, |all, test| terms.and(all, test));
             // The clamp shows the place to be within the store.
-            let number = terms.binary_with(BinOp::Max, number, 0);
-            own.push(terms.binary_with(BinOp::Min, number, side.count as i64 - 1));
+            own.push(clamp(terms, number, Range { min: 0, max: side.count as i128 - 1 }));
         }
         let own = terms.flatten(&own, &self.shape());
         let own = terms.binary_with(BinOp::Add, own, self.start as i64);

@@ -4,6 +4,7 @@ use dda_scalar::{BinOp, Ty};
 use itertools::{Itertools, izip};
 
 use super::clock::{Clock, clocks, weighted};
+use super::excerpt::Wanted;
 use super::layers::pick;
 use super::{Excerpt, Scheduler};
 use crate::instance::{Coord, OnDda};
@@ -46,22 +47,26 @@ impl Pace {
 impl Scheduler {
     /// `wanted` are the points that later stages read.
     pub(super) fn find_pace(&mut self, on: &OnDda, wanted: &[Vec<Term>]) -> Option<Pace> {
-        let mut quickest = self.clocks(on).into_iter().find_map(|clock| {
+        let (clock, wait) = self.clocks(on).into_iter().find_map(|clock| {
             let wait = self.longest_wait(on, &clock, Term::TRUE)?;
-            let clock = self.trimmed(on, clock);
-            Some(Pace { wait, kept: Some(self.turns_read(on, wanted, &clock)), clock, excerpt: None })
+            Some((self.trimmed(on, clock), wait))
         })?;
-        quickest.excerpt = self.excerpt(on, wanted, &quickest);
+        let (terms, turns) = (&mut self.schedule.terms, clock.turns());
+        let points = wanted.iter().map(|point| offsets(terms, on, point)).collect_vec();
+        let times = points.iter().map(|point| clock.time(terms, point)).collect_vec();
+        let earliest = times.iter().map(|&time| terms.range(time).min.clamp(0, turns.into()) as i64).min();
+        let mut quickest = Pace { clock, wait, kept: Some(turns - earliest.unwrap_or(turns)), excerpt: None };
+        quickest.excerpt = self.excerpt(on, &Wanted { points, times }, &quickest);
         let stored = quickest.stored(&self.bounding_box(on));
         let lean =
             (stored > MOST_STORED).then(|| self.lean(on, wanted, self.clocks(on), stored / LEAST_SAVING));
         Some(lean.flatten().unwrap_or(quickest))
     }
 
-    fn excerpt(&mut self, on: &OnDda, wanted: &[Vec<Term>], pace: &Pace) -> Option<Excerpt> {
+    fn excerpt(&self, on: &OnDda, wanted: &Wanted, pace: &Pace) -> Option<Excerpt> {
         let (lens, depth) = (self.bounding_box(on), pace.wait + 1);
         (!self.fit.whole_turns && pace.depth() > WORTH_AN_EXCERPT as i64 * depth).then_some(())?;
-        Excerpt::of(&mut self.schedule.terms, on, wanted, &pace.clock, &lens, depth as usize)
+        Excerpt::of(&self.schedule.terms, wanted, &pace.clock, &lens, depth as usize)
             .filter(|excerpt| excerpt.end() < pace.stored(&lens) / WORTH_AN_EXCERPT)
     }
 
@@ -124,16 +129,6 @@ impl Scheduler {
             pace.wait = self.longest_wait(on, &pace.clock, perishes)?;
             (pace.stored(&lens) <= most_stored).then(|| Pace { clock: self.trimmed(on, pace.clock), ..pace })
         })
-    }
-
-    fn turns_read(&mut self, on: &OnDda, wanted: &[Vec<Term>], clock: &Clock) -> i64 {
-        let (terms, turns) = (&mut self.schedule.terms, clock.turns());
-        let earliest = wanted.iter().map(|point| {
-            let offsets = offsets(terms, on, point);
-            let time = clock.time(terms, &offsets);
-            terms.range(time).min.clamp(0, turns.into()) as i64
-        });
-        turns - earliest.min().unwrap_or(turns)
     }
 
     /// The most turns between a point and one that it requests, among the requests that `count`, if the clock

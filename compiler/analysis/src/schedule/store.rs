@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::chart::Chart;
 use super::{Request, Schedule, Step};
 use crate::instance::OnDda;
-use crate::term::{Op, Source, StepId, Term, Terms};
+use crate::term::{Op, Range, Source, StepId, Term, Terms};
 
 /// Where a repeated step keeps the value of each point.
 pub(super) struct Store {
@@ -19,9 +19,8 @@ pub(super) struct Store {
     pub leaves: usize,
 }
 
-/// `value`, held within the range of the variable that it replaces.
-pub(super) fn clamp(terms: &mut Terms, value: Term, variable: Term) -> Term {
-    let range = terms.range(variable);
+/// `value`, held within `range`.
+pub(super) fn clamp(terms: &mut Terms, value: Term, range: Range) -> Term {
     if terms.range(value).within(range) {
         return value;
     }
@@ -81,7 +80,7 @@ impl Store {
         let bindings = self.bindings(&request.coords);
         let exists = terms.substitute(&[self.exists], &bindings)[0];
         let guard = bindings.iter().fold(terms.and(request.guard, exists), |guard, &(variable, value)| {
-            let held = clamp(terms, value, variable);
+            let held = clamp(terms, value, terms.range(variable));
             let inside = terms.binary(BinOp::Eq, held, value);
             terms.and(guard, inside)
         });

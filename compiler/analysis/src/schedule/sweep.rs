@@ -217,7 +217,7 @@ impl Scheduler {
             .coords
             .iter()
             .zip(&turn.coords)
-            .map(|(&var, &value)| (var, clamp(terms, value, var)))
+            .map(|(&var, &value)| (var, clamp(terms, value, terms.range(var))))
             .collect_vec();
         let exists = terms.substitute(&[on.exists], &bindings)[0];
         let exists = terms.and(turn.valid, exists);

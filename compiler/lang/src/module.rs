@@ -109,6 +109,17 @@ pub trait Files {
     fn network(&self, path: &Path) -> Result<String, String>;
 }
 
+/// A function that reads source files serves a program that uses no network file.
+impl<F: Fn(&Path) -> io::Result<String>> Files for F {
+    fn read(&self, path: &Path) -> io::Result<String> {
+        self(path)
+    }
+
+    fn network(&self, _: &Path) -> Result<String, String> {
+        Err("only source files can be read here".into())
+    }
+}
+
 /// The file that a program starts from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Root {

@@ -102,6 +102,11 @@ impl Cpu {
         !self.is_x86() || self.has("sse4.1")
     }
 
+    /// Whether an instruction loads or stores only some elements of a vector, where each has so many bytes.
+    pub(crate) fn has_masked_moves(&self, bytes: usize) -> bool {
+        self.has(if bytes < 4 { "avx512bw" } else { "avx" })
+    }
+
     fn arch(&self) -> &str {
         self.triple.split('-').next().unwrap_or_default()
     }

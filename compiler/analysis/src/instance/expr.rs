@@ -56,7 +56,7 @@ impl<'p> Builder<'p> {
         self.work += 1;
         if self.work.max(self.terms.count()) > MOST_WORK {
             return Err(limit(
-                "the program is too large once its calls and short loops are written out",
+                "the program has over 2^22 expressions once its calls and short loops are written out",
                 expr.span,
             ));
         }

@@ -1,4 +1,4 @@
-//! Loops: written out when short, and kept as terms when long.
+//! Loops: written out when short and light, and otherwise kept as terms.
 
 use dda_lang::hir::{Expr, Loop, Pattern};
 use dda_scalar::{BinOp, Ty};
@@ -14,11 +14,16 @@ use crate::term::{Evaluator, Fold, Range, Term};
 /// The most scalars that a loop carries from turn to turn.
 const MOST_CARRIED: usize = 256;
 
+/// A short loop that carries more is always written out: as a loop, each scalar would need its own code.
+const FEW_CARRIED: usize = 16;
+
 /// The most turns of a loop that must be written out, as it carries more or calls a computation.
 const MOST_WRITTEN_OUT: i64 = 1 << 12;
 
 /// Those of a loop, times those of the loops round it.
 const MOST_TURNS: i64 = 1 << 40;
+
+type Turns = std::ops::Range<i64>;
 
 /// Gives the next value of an accumulator, from the index and its present value.
 pub(super) type Turn<'a, 'p> = dyn FnMut(&mut Builder<'p>, Term, Sym) -> Result<Sym> + 'a;
@@ -50,7 +55,7 @@ impl<'p> Builder<'p> {
         let Some((start, end)) = self.terms.as_int(bounds.0).zip(self.terms.as_int(bounds.1)) else {
             let hull = self.terms.range(bounds.0).min..self.terms.range(bounds.1).max;
             if first.size() > MOST_CARRIED && hull.end - hull.start <= MOST_WRITTEN_OUT.into() {
-                return self.write_out(hull.start as i64..hull.end as i64, bounds, first, span, turn);
+                return self.write_out(hull.start as i64..hull.end as i64, Some(bounds), first, span, turn);
             }
             // A loop that the program skips must not run, for it might never end.
             let mut runs = self.path;
@@ -69,14 +74,34 @@ impl<'p> Builder<'p> {
             return Err(limit(format!("a loop has more than 2^40 turns{counting}"), span));
         }
         self.turns = in_all;
-        let kept = (turns > Fold::UNROLLED).then(|| self.kept_loop(bounds, &first, span, turn));
-        let is_final = |kept: &Result<Sym>| {
-            turns > MOST_WRITTEN_OUT || !matches!(kept, Err(error) if error.code == "limit")
+        let outcome = match turns {
+            ..=Fold::UNROLLED => self.short_loop(start..end, first, span, turn),
+            _ => self.long_loop(start..end, first, span, turn),
         };
-        let outcome =
-            kept.filter(is_final).unwrap_or_else(|| self.write_out(start..end, bounds, first, span, turn));
         self.turns = outer;
         outcome
+    }
+
+    /// Written out, unless its first turn shows that the others would be too much code.
+    fn short_loop(&mut self, turns: Turns, first: Sym, span: Span, turn: &mut Turn<'_, 'p>) -> Result<Sym> {
+        let (spent, rest) = (self.terms.spent(), turns.start.saturating_add(1).min(turns.end)..turns.end);
+        let second = self.write_out(turns.start..rest.start, None, first, span, turn)?;
+        let weight = || self.terms.spent() - spent;
+        match Fold::is_unrolled(rest.end - rest.start, weight) || second.size() > FEW_CARRIED {
+            true => self.write_out(rest, None, second, span, turn),
+            false => self.long_loop(rest, second, span, turn),
+        }
+    }
+
+    /// Kept as a loop if it can be.
+    fn long_loop(&mut self, turns: Turns, first: Sym, span: Span, turn: &mut Turn<'_, 'p>) -> Result<Sym> {
+        let bounds = (self.terms.int(turns.start), self.terms.int(turns.end));
+        match self.kept_loop(bounds, &first, span, turn) {
+            Err(error) if error.code == "limit" && turns.end - turns.start <= MOST_WRITTEN_OUT => {
+                self.write_out(turns, None, first, span, turn)
+            }
+            kept => kept,
+        }
     }
 
     /// Whether a loop with these bounds is within the limit of turns.
@@ -88,18 +113,18 @@ impl<'p> Builder<'p> {
         self.terms.or(empty, few)
     }
 
-    /// Writes out these turns, each taken only if it is within the loop's bounds.
+    /// Writes out these turns, each taken only if it is within the loop's `bounds`, where those vary.
     fn write_out(
         &mut self,
-        mut turns: std::ops::Range<i64>,
-        (start, end): (Term, Term),
+        mut turns: Turns,
+        bounds: Option<(Term, Term)>,
         first: Sym,
         span: Span,
         turn: &mut Turn<'_, 'p>,
     ) -> Result<Sym> {
         turns.try_fold(first, |carried, index| {
             let (index, carried) = (self.terms.int(index), self.share(carried, span)?);
-            let taken = self.terms.between(start, index, end);
+            let taken = bounds.map_or(Term::TRUE, |(start, end)| self.terms.between(start, index, end));
             let next = self.under(taken, |builder| turn(builder, index, carried.clone()))?;
             same_lengths(&carried.lengths(), &next.lengths(), span)?;
             if taken == Term::TRUE { Ok(next) } else { self.select(taken, &next, &carried, span) }
@@ -148,7 +173,7 @@ impl<'p> Builder<'p> {
             return Ok(self.keep(results));
         }
         let mut evaluator = Evaluator::new(&self.terms, &results);
-        evaluator.run().ok_or_else(|| limit("a static loop takes too long", span))?;
+        evaluator.run().ok_or_else(|| limit("a static loop takes more than 2^27 operations", span))?;
         let bits = results.iter().map(|&term| evaluator.bits(term)).collect_vec();
         Ok(results
             .iter()

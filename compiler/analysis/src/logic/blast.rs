@@ -16,6 +16,10 @@ const SLOTS: usize = 128;
 /// Longer tables are unknowns.
 const LONGEST_TABLE: usize = 1 << 12;
 
+/// Logic on data is given so many times fewer nodes. Each guarded element of a long `||` can double them, and
+/// little is proved by it.
+const SHARE_FOR_DATA: usize = 64;
+
 pub(super) struct Blaster {
     /// The term in each slot: a variable, or something that could not be expanded.
     unknowns: Vec<Term>,
@@ -56,7 +60,8 @@ impl Blaster {
         for term in terms.order(&[root], ready) {
             let args: Option<Vec<Word>> =
                 terms.node(term).args.iter().map(|&arg| self.known(terms, arg)).collect();
-            match expand(&mut self.circuit(), terms, term, &args?) {
+            let share = if joins_data(terms, term) { SHARE_FOR_DATA } else { 1 };
+            match expand(&mut Circuit { budget: self.budget / share }, terms, term, &args?) {
                 Some(word) => _ = self.words.insert(term, word),
                 None => _ = self.too_hard.insert(term),
             }
@@ -98,6 +103,11 @@ pub(super) fn is_atom(terms: &Terms, term: Term) -> bool {
         }
         _ => node.args.iter().any(|&arg| terms.ty(arg).is_float()) || node.ty.is_float(),
     }
+}
+
+fn joins_data(terms: &Terms, term: Term) -> bool {
+    let node = terms.node(term);
+    node.ty == Ty::Bool && node.args.iter().filter(|&&arg| terms.reads_data(arg)).count() > 1
 }
 
 /// Fills a word that holds the bits which a term's range needs up to the width of its type.

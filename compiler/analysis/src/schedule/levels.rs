@@ -125,7 +125,9 @@ impl Scheduler {
             values.run().map(|()| (values.int(placement.time), values.int(placement.node)))
         };
         let slots: Option<Vec<_>> = (0..arcs.spans.len()).map(slot).collect();
-        let slots = slots.ok_or_else(|| limit("the loops in an embedding take too long", placement.span))?;
+        let slots = slots.ok_or_else(|| {
+            limit("the loops in an embedding take more than 2^27 operations", placement.span)
+        })?;
         let requests = arcs
             .spans
             .iter()
@@ -162,7 +164,8 @@ impl Scheduler {
                     places.saturating_mul(branches.count())
                 )));
         }
-        let too_slow = || limit("the loops in a DDA take too long to list its points", on.span);
+        let too_slow =
+            || limit("the loops in a DDA take more than 2^27 operations to list its points", on.span);
         let mut exists = Evaluator::new(terms, &[on.exists]);
         let mut request = Evaluator::new(terms, &[&[on.guard], &on.target[..]].concat());
         let mut arcs = Arcs { spans: vec![None; places], targets: Vec::new() };

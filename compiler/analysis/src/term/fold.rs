@@ -17,8 +17,14 @@ pub struct Fold<'a> {
 }
 
 impl<'a> Fold<'a> {
-    /// A loop of at most this many turns is unrolled.
+    /// A loop of at most this many turns is unrolled, if they weigh no more than this in all.
     pub const UNROLLED: i64 = 64;
+    const UNROLLED_WEIGHT: usize = 1 << 14;
+
+    /// Whether so many turns, each of this weight, are written out.
+    pub fn is_unrolled(turns: i64, weight: impl FnOnce() -> usize) -> bool {
+        turns <= 1 || turns <= Fold::UNROLLED && turns as usize * weight() <= Fold::UNROLLED_WEIGHT
+    }
 
     /// Reads the arguments of an [`Op::Fold`].
     pub fn of(args: &'a [Term]) -> Self {
@@ -43,9 +49,10 @@ impl Terms {
         if let Some(&known) = self.known.get(&node) {
             return known;
         }
+        let weight = || self.turn_order(whole).into_iter().map(|term| self.own_weight(term)).sum();
         match (self.as_int(fold.start), self.as_int(fold.end)) {
             _ if fold.next[which] == fold.bound[which + 1] => fold.first[which],
-            (Some(start), Some(end)) if end.saturating_sub(start) <= Fold::UNROLLED => {
+            (Some(start), Some(end)) if Fold::is_unrolled(end.saturating_sub(start), weight) => {
                 let mut values = fold.first.to_vec();
                 for turn in start..end {
                     values.insert(0, self.int(turn));

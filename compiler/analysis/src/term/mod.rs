@@ -98,6 +98,7 @@ pub struct Terms {
     known: FxHashMap<Node, Term>,
     names: Vec<String>,
     tables: Vec<Table>,
+    spent: usize,
 }
 
 #[derive(Clone)]
@@ -123,8 +124,13 @@ impl Term {
 
 impl Default for Terms {
     fn default() -> Self {
-        let mut terms =
-            Terms { entries: Vec::new(), known: Default::default(), names: Vec::new(), tables: Vec::new() };
+        let mut terms = Terms {
+            entries: Vec::new(),
+            known: Default::default(),
+            names: Vec::new(),
+            tables: Vec::new(),
+            spent: 0,
+        };
         terms.constant(Ty::Bool, 0);
         terms.constant(Ty::Bool, 1);
         terms.int(0);
@@ -247,8 +253,12 @@ impl Terms {
 
     /// Roughly the instructions that `roots` compile to.
     pub fn weight(&self, roots: &[Term]) -> usize {
+        self.subterms(roots).into_iter().map(|term| self.own_weight(term)).sum()
+    }
+
+    fn own_weight(&self, term: Term) -> usize {
         let is_half = |term: &Term| matches!(self.ty(*term), Ty::F16 | Ty::BF16);
-        let weight = |term: Term| match self.node(term) {
+        match self.node(term) {
             Node { op: Op::Unary(UnOp::Exp | UnOp::Log | UnOp::Sin | UnOp::Cos), .. } => 100,
             Node { op: Op::Binary(_) | Op::Unary(UnOp::Cast(_)), args, .. }
                 if args.iter().chain([&term]).any(is_half) =>
@@ -257,8 +267,12 @@ impl Terms {
             }
             Node { op: Op::Binary(BinOp::Div | BinOp::Rem), ty, .. } if !ty.is_float() => 12,
             _ => 1,
-        };
-        self.subterms(roots).into_iter().map(weight).sum()
+        }
+    }
+
+    /// The weight of all the operations on data that have been asked for so far, new or not.
+    pub fn spent(&self) -> usize {
+        self.spent
     }
 
     /// Replaces each variable of `bindings` by its term.
@@ -309,9 +323,14 @@ impl Terms {
     }
 
     fn intern(&mut self, node: Node) -> Term {
-        if let Some(&term) = self.known.get(&node) {
-            return term;
+        let term = self.known.get(&node).copied().unwrap_or_else(|| self.add(node));
+        if self.reads_data(term) {
+            self.spent += self.own_weight(term);
         }
+        term
+    }
+
+    fn add(&mut self, node: Node) -> Term {
         let range = self.range_of(&node);
         if range.min == range.max && !matches!(node.op, Op::Const(_)) {
             return self.constant(node.ty, node.ty.wrap(range.min));

@@ -5,29 +5,16 @@ mod computations;
 mod embeddings;
 mod mutation;
 
-use std::io;
 use std::path::Path;
 
 use dda_check::{Checker, Effort, Failure, Figures, Outcome, Proof};
 use dda_interp::{Graph, Interp, Value};
-use dda_lang::{Files, Item, Module, Root};
+use dda_lang::{Item, Module, Root};
 use dda_syntax::Sources;
 
 /// No point is ever visited, but for the replay of a witness.
 const SYMBOLIC: Effort = Effort { small: 0, most_visited: 0, evaluations: 0, ..Effort::THOROUGH };
 const VISITING: Effort = Effort { small: 1 << 16, most_visited: 1 << 16, cases: 0, nodes: 0, evaluations: 0 };
-
-struct Text<'a>(&'a str);
-
-impl Files for Text<'_> {
-    fn read(&self, _: &Path) -> io::Result<String> {
-        Ok(self.0.into())
-    }
-
-    fn network(&self, _: &Path) -> Result<String, String> {
-        Err("these tests have no network files".into())
-    }
-}
 
 struct Loaded {
     module: Module,
@@ -41,7 +28,7 @@ impl Loaded {
 
     fn try_new(text: &str) -> Result<Loaded, String> {
         let mut sources = Sources::new();
-        match dda_lang::load(Root::File("test.dda".into()), &[], &Text(text), &mut sources) {
+        match dda_lang::load(Root::File("test.dda".into()), &[], &|_: &Path| Ok(text.into()), &mut sources) {
             Ok(module) => Ok(Loaded { module, sources }),
             Err(errors) => Err(errors.iter().map(|error| sources.render(error, false)).collect()),
         }

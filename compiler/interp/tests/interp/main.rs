@@ -4,11 +4,11 @@ mod calls;
 mod corpus;
 mod views;
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use dda_lang::hir::{ComputeId, DdaId};
-use dda_lang::{Files, Item, Module, Root};
+use dda_lang::{Item, Module, Root};
 use dda_syntax::{Diagnostic, Sources};
 
 struct Loaded {
@@ -29,7 +29,11 @@ impl Loaded {
 
     fn new(root: PathBuf, inline: &str) -> Loaded {
         let mut sources = Sources::new();
-        match dda_lang::load(Root::File(root), &[], &Programs { inline }, &mut sources) {
+        let read = |path: &Path| match path == Path::new(INLINE) {
+            true => Ok(inline.into()),
+            false => fs::read_to_string(programs().join(path)),
+        };
+        match dda_lang::load(Root::File(root), &[], &read, &mut sources) {
             Ok(module) => Loaded { module, sources },
             Err(errors) => {
                 panic!("{}", errors.iter().map(|error| sources.render(error, false)).collect::<String>())
@@ -53,24 +57,6 @@ impl Loaded {
 }
 
 const INLINE: &str = "language/inline.dda";
-
-struct Programs<'a> {
-    inline: &'a str,
-}
-
-impl Files for Programs<'_> {
-    fn read(&self, path: &Path) -> io::Result<String> {
-        if path == Path::new(INLINE) {
-            Ok(self.inline.into())
-        } else {
-            fs::read_to_string(programs().join(path))
-        }
-    }
-
-    fn network(&self, _: &Path) -> Result<String, String> {
-        Err("these tests have no network files".into())
-    }
-}
 
 fn programs() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/programs")

@@ -1,12 +1,12 @@
 //! Loads and stores.
 //!
 //! A scalar mask becomes a branch. Where each element has its own index or mask, a CPU uses LLVM's
-//! masked intrinsics, and a GPU goes element by element.
+//! masked intrinsics or a loop, and a GPU goes element by element.
 
 use dda_ir::{Memory, Place, Ty, Type};
 
-use super::Emitter;
 use super::operand::{Operand, spell, vector};
+use super::{Emitter, Target};
 
 /// A [`Place`] whose values have been looked up.
 #[derive(Clone)]
@@ -61,6 +61,9 @@ impl Emitter<'_> {
             });
             let elements = elements.collect();
             self.pack(elements)
+        } else if let Some(mask) = self.mask_for_a_loop(access, ty) {
+            let address = self.address(access, ty.ty);
+            self.load_some(&address, mask, ty)
         } else {
             let (address, (name, mask)) =
                 (self.address(access, ty.ty), access.masked(ty.width, ["load", "gather"]));
@@ -68,12 +71,10 @@ impl Emitter<'_> {
         }
     }
 
+    /// A `bool` must have been made a byte.
     pub fn store(&mut self, access: &Access, value: &Operand) {
         let ty = value.ty;
-        if ty.ty == Ty::Bool {
-            let bytes = self.cast(value, Ty::U8);
-            self.store(access, &bytes);
-        } else if let Some((guard, access)) = access.guarded() {
+        if let Some((guard, access)) = access.guarded() {
             self.when(guard, |this| this.store(&access, value));
         } else if access.is_plain() {
             let (address, words) = (self.address(access, ty.ty), self.join(value));
@@ -83,6 +84,9 @@ impl Emitter<'_> {
                 let (access, value) = (self.element(access, element), self.extract(value, element));
                 self.store(&access, &value);
             }
+        } else if let Some(mask) = self.mask_for_a_loop(access, ty) {
+            let address = self.address(access, ty.ty);
+            self.store_some(&address, mask, value);
         } else {
             let (address, (name, mask)) =
                 (self.address(access, ty.ty), access.masked(ty.width, ["store", "scatter"]));
@@ -111,6 +115,12 @@ impl Emitter<'_> {
         } else if access.memory != Memory::Shared {
             emit!(self, "call void asm sideeffect \"prefetch.global.L2 [$0];\", \"l\"({address})");
         }
+    }
+
+    /// The mask of a run, if it is no constant and the CPU has no instruction for it.
+    fn mask_for_a_loop<'a>(&self, access: &'a Access, ty: Type) -> Option<&'a Operand> {
+        let lacks = matches!(self.target, Target::Cpu(cpu) if !cpu.has_masked_moves(ty.ty.bytes()));
+        access.mask.as_ref().filter(|mask| lacks && access.index.ty.width == 1 && !mask.is_literal())
     }
 
     /// A pointer, or a vector of them, with its type. The offset is added last, to end up as an immediate.

@@ -18,6 +18,8 @@ macro_rules! compute {
 
 mod arithmetic;
 mod fences;
+mod flags;
+mod masked;
 mod memory;
 mod operand;
 
@@ -79,6 +81,8 @@ struct Emitter<'k> {
     names_before: usize,
     /// For each scalar `bool`, how many operations on others lead to it with no fence between.
     logic_depths: Vec<u8>,
+    /// For each vector of `bool` that comes from memory, the same as bytes.
+    bytes: Vec<Option<Operand>>,
 }
 
 impl<'k> Emitter<'k> {
@@ -92,6 +96,7 @@ impl<'k> Emitter<'k> {
             current: String::new(),
             names_before: 0,
             logic_depths: vec![0; kernel.types.len()],
+            bytes: vec![None; kernel.types.len()],
         }
     }
 
@@ -110,6 +115,7 @@ impl<'k> Emitter<'k> {
                 emit!(self, "%{name}{number} = load {ty}, ptr %{name}{number}.at");
             }
         }
+        emit!(self, "%spare = alloca <64 x i64>, align 16");
         self.enter("blocks");
         emit!(self, "%block = phi i64 [%first, %entry], [%following, %exit]");
         emit!(self, "%more = icmp slt i64 %block, %end");
@@ -161,13 +167,17 @@ impl<'k> Emitter<'k> {
         self.cut_long_block();
         match *stmt {
             Stmt::Let(value, ref expr) => {
-                let result = self.expr(expr, self.kernel.type_of(value));
+                let result =
+                    self.through_bytes(value, expr).or_else(|| self.expr(expr, self.kernel.type_of(value)));
                 let unprepared =
                     || format!("`{}` has not been prepared for this target", self.kernel.headline(stmt));
                 self.values[value.0 as usize] = result.ok_or_else(unprepared)?.text;
                 self.fence_deep_logic(value, expr);
             }
-            Stmt::Store(place, value) => self.store(&self.access(place), &self.get(value)),
+            Stmt::Store(place, value) => {
+                let value = self.as_bytes(value);
+                self.store(&self.access(place), &value)
+            }
             Stmt::If { condition, ref then, ref otherwise } => {
                 let [yes, no, after] = self.labels();
                 emit!(self, "br {}, label %{yes}, label %{no}", self.get(condition));

@@ -31,6 +31,10 @@ impl Operand {
         Operand { ty: whole, text: format!("<{}>", elements.format(", ")) }
     }
 
+    pub fn is_literal(&self) -> bool {
+        !self.text.starts_with('%')
+    }
+
     /// The type with as many elements as this has, each a `ty`.
     pub fn shaped(&self, ty: Ty) -> Type {
         Type { ty, width: self.ty.width }

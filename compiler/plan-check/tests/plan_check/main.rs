@@ -1,6 +1,5 @@
 //! Good plans pass, and each kind of planted bug is caught.
 
-use std::io;
 use std::path::Path;
 
 use dda_analysis::schedule::Fit;
@@ -8,7 +7,7 @@ use dda_analysis::term::Source;
 use dda_analysis::{Instance, Schedule};
 use dda_interp::Interp;
 use dda_lang::hir::Program;
-use dda_lang::{Files, Item, Root};
+use dda_lang::{Item, Root};
 use dda_plan::{CpuModel, GpuModel, Machine, Options, Phase, Plan, Shape, Split, Tiling, Trapezoid};
 use dda_plan_check::{Checked, Finding, Kind, check};
 use dda_syntax::{Sources, Span};
@@ -29,18 +28,6 @@ const GPU: Machine = Machine::Gpu(GpuModel {
     extended_min: true,
 });
 
-struct Programs;
-
-impl Files for Programs {
-    fn read(&self, _: &Path) -> io::Result<String> {
-        Ok(include_str!("programs.dda").into())
-    }
-
-    fn network(&self, _: &Path) -> Result<String, String> {
-        Err("these tests have no network files".into())
-    }
-}
-
 struct Case {
     program: Program,
     schedule: Schedule,
@@ -53,7 +40,8 @@ impl Case {
     }
 
     fn with_rows(name: &str, n: i64, most_row: usize) -> Case {
-        let module = dda_lang::load(Root::File("programs.dda".into()), &[], &Programs, &mut Sources::new());
+        let read = |_: &Path| Ok(include_str!("programs.dda").into());
+        let module = dda_lang::load(Root::File("programs.dda".into()), &[], &read, &mut Sources::new());
         let module = module.unwrap();
         let Item::Compute(id) = module.names[name] else { panic!("`{name}` is not a computation") };
         let interp = Interp::new(&module.program);

@@ -1,28 +1,16 @@
 //! The server resolves names without the type checker, so it is compared with that, and tried on wreckage.
 
+use std::fs;
 use std::path::Path;
-use std::{fs, io};
 
+use dda_lang::Root;
 use dda_lang::hir::{Definition, Expr, ExprKind, Header, Visit};
-use dda_lang::{Files, Root};
 use dda_syntax::{FileId, Sources, Span, lex};
 use serde_json::{Value, json};
 
 use super::client::Editor;
 
 const TOUR: &str = include_str!("../../../../lang/tests/lang/tour.dda");
-
-struct Disk;
-
-impl Files for Disk {
-    fn read(&self, path: &Path) -> io::Result<String> {
-        fs::read_to_string(path)
-    }
-
-    fn network(&self, _: &Path) -> Result<String, String> {
-        Err("none is used".into())
-    }
-}
 
 #[test]
 fn definitions_are_the_type_checkers() {
@@ -34,7 +22,8 @@ fn definitions_are_the_type_checkers() {
         folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()).map(|file| file.unwrap().path());
     for path in paths.filter(|path| path.extension().is_some_and(|it| it == "dda")) {
         let mut sources = Sources::new();
-        let hir = dda_lang::load(Root::File(path), &[], &Disk, &mut sources).unwrap().program;
+        let read = |path: &Path| fs::read_to_string(path);
+        let hir = dda_lang::load(Root::File(path), &[], &read, &mut sources).unwrap().program;
         let position = |span: Span| {
             let before = &sources.text(span.file)[..span.start as usize];
             (before.matches('\n').count() as u32, before.rsplit('\n').next().unwrap().len() as u32)

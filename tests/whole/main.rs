@@ -12,6 +12,7 @@ mod general;
 mod generated;
 mod layouts;
 mod library;
+mod long_loops;
 mod narrowing;
 mod pitfalls;
 mod plans;

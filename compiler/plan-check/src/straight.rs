@@ -113,6 +113,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Checks that, between the margins, each load of a run is where its stride puts it: in a line, or in a stack.
+    /// One in a loop is tried at the first turn and the last.
     fn check_runs(&mut self, kernel: &Kernel, straight: &Straight, stack: Option<&Stack>) -> Result<()> {
         let (terms, line) = (&self.schedule.terms, stack.map_or(&straight.line, |stack| &stack.line));
         let mut outer = self.schedule.step(kernel.result()).axes[..straight.axes - line.axes.len()].to_vec();
@@ -120,7 +121,8 @@ impl<'a> Walk<'a> {
             (along.var, along.len) = (stack.first, along.len + 1 - stack.lines);
         }
         let axes = [&outer[..], &line.axes].concat();
-        for run in &line.runs {
+        let ends = line.looped.iter().cartesian_product([false, true]);
+        for (run, is_last_turn) in line.runs.iter().map(|run| (run, false)).chain(ends) {
             let index = |load: Term| &terms.node(load).args[1..];
             let roots = run
                 .base
@@ -132,6 +134,10 @@ impl<'a> Walk<'a> {
                 continue;
             }
             let (mut values, shape) = (Evaluator::new(terms, &roots), self.schedule.shape(run.source));
+            for index in terms.loops(&line.values).iter().map(|fold| fold.bound[0]) {
+                let turns = terms.range(index);
+                values.set(index, if is_last_turn { turns.max } else { turns.min } as i64);
+            }
             let sweep = self.schedule.step(kernel.result()).sweep.as_ref();
             sweep.iter().for_each(|sweep| values.set(sweep.turn, self.turn.into()));
             let lines: usize = outer.iter().map(|axis| axis.len).product();

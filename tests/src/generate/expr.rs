@@ -75,10 +75,11 @@ impl Scope {
             }
             8 => {
                 let (carried, turn) = (format!("acc{depth}"), format!("k{depth}"));
-                let turns = match dice.weighted(&[3, 3, 1]) {
+                let turns = match dice.weighted(&[6, 6, 1, 1]) {
                     0 => dice.below(4).to_string(),
                     1 => format!("({} % 4)", self.index(dice, below)),
-                    _ => "40".into(),
+                    2 => "40".into(),
+                    _ => "66".into(),
                 };
                 let mut inner = self.with(&carried, ty);
                 inner.indices.insert(0, turn.clone());

@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Class, Schedule, Stack, Step};
 use crate::instance::{Axis, Sink};
-use crate::term::{Op, Range, Source, Term, Terms};
+use crate::term::{Fold, Op, Range, Source, Term, Terms};
 
 /// The margins that are tried, in elements of a line's first axis.
 const MARGINS: [usize; 12] = [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 32, 64];
@@ -43,6 +43,10 @@ pub struct Line {
     /// The step's values, simplified for the others.
     pub values: Vec<Term>,
     pub runs: Vec<Strided>,
+    /// The same for the loads within loops, one in each. Their bases may move with the turns.
+    pub looped: Vec<Strided>,
+    /// Whether the workers all take the same turns of each loop, and so can share a vector.
+    pub is_in_step: bool,
     /// The terms that vary along the line, and are neither data nor used up by a run.
     pub irregular: usize,
 }
@@ -59,7 +63,8 @@ pub struct Strided {
 }
 
 impl Schedule {
-    /// Gives a straight form to each array that is not bit-linear in what it reads, and to each dense sweep.
+    /// Gives a straight form to each array that has a loop or is not bit-linear in what it reads, and to each such
+    /// dense sweep.
     pub(super) fn straighten(&mut self) {
         for id in self.order.clone() {
             let step = self.step(id).clone();
@@ -69,7 +74,8 @@ impl Schedule {
                 || step.live.is_some()
                 || step.sink == Sink::Raise
                 || matches!(step.class, Class::Small { .. })
-                || !self.terms.subterms(&step.leaves).iter().any(gathers)
+                || !(self.terms.has_loop(&step.leaves)
+                    || self.terms.subterms(&step.leaves).iter().any(gathers))
             {
                 continue;
             }
@@ -144,6 +150,10 @@ impl Line {
     }
 
     pub(super) fn new(schedule: &mut Schedule, axes: &[Axis], margin: usize, values: &[Term]) -> Line {
+        // Vectors take the margins too, where there may be a loop that folds away between them.
+        let (terms, varying) = (&schedule.terms, varying(&schedule.terms, axes, values));
+        let is_fixed = |fold: &Fold| !uses(terms, fold.start, &varying) && !uses(terms, fold.end, &varying);
+        let is_in_step = terms.loops(values).iter().all(is_fixed);
         let (mut axes, mut values) = (axes.to_vec(), values.to_vec());
         if margin > 0 {
             let Axis { var, len } = axes[0];
@@ -156,10 +166,12 @@ impl Line {
             values = schedule.terms.substitute(&values, &[(var, axes[0].var)]);
         }
         let margin = margin * axes.iter().skip(1).map(|axis| axis.len).product::<usize>();
-        let mut line = Line { axes, margin, values, runs: Vec::new(), irregular: 0 };
+        let mut line =
+            Line { axes, margin, values, runs: Vec::new(), looped: Vec::new(), is_in_step, irregular: 0 };
+        let varying = self::varying(&schedule.terms, &line.axes, &line.values);
         let mut regular = FxHashSet::default();
         for load in schedule.terms.order(&line.values, |_| false) {
-            let Some(new) = line.strided(schedule, load) else { continue };
+            let Some(new) = line.strided(schedule, load, &varying) else { continue };
             regular.insert(load);
             match line
                 .runs
@@ -171,19 +183,20 @@ impl Line {
             }
         }
         line.runs.iter_mut().for_each(|run| run.loads.sort());
-        let terms = &schedule.terms;
-        let rest = terms.order(&line.values, |term| regular.contains(&term));
+        for load in schedule.terms.subterms_outside(&line.values, |term| regular.contains(&term)) {
+            let Some(new) = line.strided(schedule, load, &varying) else { continue };
+            regular.insert(load);
+            line.looped.push(new);
+        }
+        let (terms, own) = (&schedule.terms, line.axes.iter().map(|axis| axis.var).collect_vec());
+        let rest = terms.subterms_outside(&line.values, |term| regular.contains(&term));
         line.irregular =
-            rest.into_iter().filter(|&term| line.varies(terms, term) && !terms.reads_data(term)).count();
+            rest.into_iter().filter(|&term| uses(terms, term, &own) && !terms.reads_data(term)).count();
         line
     }
 
-    fn varies(&self, terms: &Terms, term: Term) -> bool {
-        self.axes.iter().any(|axis| terms.free(term).contains(&axis.var))
-    }
-
     /// A term as a run of its own, if it is a load whose place is linear in the worker.
-    fn strided(&self, schedule: &mut Schedule, load: Term) -> Option<Strided> {
+    fn strided(&self, schedule: &mut Schedule, load: Term, varying: &[Term]) -> Option<Strided> {
         let node = schedule.terms.node(load).clone();
         let Op::Load(source) = node.op else { return None };
         let (shape, terms) = (schedule.shape(source), &mut schedule.terms);
@@ -205,13 +218,23 @@ impl Line {
         let (stride, _) = factors.next()?;
         let even = factors.all(|(factor, inner)| factor == stride.wrapping_mul(inner));
         let base = sum.multiples.into_iter().filter(|&(_, factor)| factor != 0).collect_vec();
-        (even && base.iter().all(|&(term, _)| !self.varies(terms, term))).then(|| Strided {
+        (even && base.iter().all(|&(term, _)| !uses(terms, term, varying))).then(|| Strided {
             source,
             base,
             stride,
             loads: vec![(sum.constant, load)],
         })
     }
+}
+
+/// The variables that may differ among the workers of a line: its axes, and what loops carry.
+fn varying(terms: &Terms, axes: &[Axis], values: &[Term]) -> Vec<Term> {
+    let carried = terms.loops(values).into_iter().flat_map(|fold| &fold.bound[1..]).copied();
+    axes.iter().map(|axis| axis.var).chain(carried).collect()
+}
+
+fn uses(terms: &Terms, term: Term, variables: &[Term]) -> bool {
+    terms.free(term).iter().any(|var| variables.contains(var))
 }
 
 /// An `i64` term as a constant plus multiples of other terms.

@@ -19,7 +19,7 @@ pub struct Fold<'a> {
 impl<'a> Fold<'a> {
     /// A loop of at most this many turns is unrolled, if they weigh no more than this in all.
     pub const UNROLLED: i64 = 64;
-    const UNROLLED_WEIGHT: usize = 1 << 14;
+    const UNROLLED_WEIGHT: usize = 1 << 13;
 
     /// Whether so many turns, each of this weight, are written out.
     pub fn is_unrolled(turns: i64, weight: impl FnOnce() -> usize) -> bool {
@@ -79,6 +79,15 @@ impl Terms {
             }
             _ => term,
         })
+    }
+
+    /// The loops within `roots`.
+    pub fn loops(&self, roots: &[Term]) -> Vec<Fold<'_>> {
+        let nodes = self
+            .subterms_outside(roots, |term| !self.has_loop(&[term]))
+            .into_iter()
+            .map(|term| self.node(term));
+        nodes.filter(|node| node.op == Op::Fold).map(|node| Fold::of(&node.args)).collect()
     }
 
     /// The largest parts of a loop that use none of its variables.

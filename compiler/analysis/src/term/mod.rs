@@ -238,7 +238,12 @@ impl Terms {
 
     /// Every term within `roots`, the insides of loops included, each after its arguments.
     pub fn subterms(&self, roots: &[Term]) -> Vec<Term> {
-        post_order(roots, |term| Some(self.node(term).args.clone()))
+        self.subterms_outside(roots, |_| false)
+    }
+
+    /// The same, but for those that are `left_out` and what only they use.
+    pub fn subterms_outside(&self, roots: &[Term], left_out: impl Fn(Term) -> bool) -> Vec<Term> {
+        post_order(roots, |term| (!left_out(term)).then(|| self.node(term).args.clone()))
     }
 
     /// The subterms of `roots` in which one of `variables` is free.

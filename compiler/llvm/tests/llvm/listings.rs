@@ -1,6 +1,6 @@
 //! The instructions that speed depends on, and the choice of machine.
 
-use dda_ir::{BinOp, Builder, Expr, Memory, Module, Scope, Stmt, Ty, Type, UnOp};
+use dda_ir::{BinOp, Builder, Expr, Memory, Module, Place, Scope, Stmt, Ty, Type, UnOp};
 use dda_llvm::Cpu;
 
 use crate::case::{Case, INPUT, OUTPUT, STATUS, at, finish};
@@ -97,4 +97,19 @@ fn what_cannot_be_compiled_is_refused() {
     b.store(at(OUTPUT, index, 0), power);
     let unprepared = Case::new(String::new(), finish(b, 1, 0), 1, &[], 0).module;
     assert!(refusal(&unprepared, &Cpu::host()).contains("not been prepared"));
+}
+
+#[test]
+fn a_masked_run_of_bytes_has_no_branch_for_each_element() {
+    let (mut b, ty) = (Builder::default(), Type { ty: Ty::U8, width: 32 });
+    let zero = b.int(0);
+    let keys = b.load(ty, at(INPUT, zero, 0));
+    let mask = Some(b.binary_with(BinOp::Lt, keys, 9));
+    let some = b.load(ty, Place { mask, ..at(INPUT, zero, 32) });
+    b.store(Place { mask, ..at(OUTPUT, zero, 0) }, some);
+    let module = Case::new(String::new(), finish(b, 1, 0), 1, &[], 0).prepared().module;
+    for name in ["x86-64", "x86-64-v3", "x86-64-v4"] {
+        let assembly = dda_llvm::assembly(&module, &Cpu::named(name).unwrap()).unwrap();
+        assert!(assembly.lines().filter(|line| line.starts_with("\tj")).count() < 20, "{assembly}");
+    }
 }

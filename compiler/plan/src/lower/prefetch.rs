@@ -108,8 +108,7 @@ impl Emitter<'_> {
             let ty = self.schedule.terms.ty(load);
             let bytes = ty.bytes() * column.parts;
             let lines = (width * run.stride as usize * bytes).div_ceil(CpuModel::LINE_BYTES);
-            let moved = self.b.binary_with(BinOp::Mul, worker, run.stride as u64);
-            let index = self.b.binary(BinOp::Add, base, moved);
+            let index = self.first_of_run(run, base, worker);
             let index = self.b.binary_with(BinOp::Add, index, offset as u64);
             for line in (0..lines).filter(|_| column.part == 0 && lines <= MOST_LINES) {
                 let place = self.place(

@@ -1,6 +1,7 @@
 //! Kernels of straight-line code on a CPU: vectors along a line.
 
 use dda_analysis::schedule::{Line, Strided};
+use dda_analysis::term::Term;
 use dda_ir::{BinOp, Expr, Place, Ty, Type, Value};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -121,15 +122,26 @@ impl Emitter<'_> {
         values.extend(self.axes(&line.axes, workers));
         let mut places = FxHashMap::default();
         for (run, &base) in line.runs.iter().zip(bases).filter(|(run, _)| width > 1 && run.stride != 0) {
-            let moved = self.b.binary_with(BinOp::Mul, worker, run.stride as u64);
-            let first = self.b.binary(BinOp::Add, base, moved);
+            let first = self.first_of_run(run, base, worker);
             places.extend(run.loads.iter().map(|&(offset, load)| (load, (run, (first, offset)))));
         }
+        let looped = line.looped.iter().filter(|run| width > 1 && run.stride != 0);
+        let looped: FxHashMap<Term, &Strided> = looped.map(|run| (run.loads[0].1, run)).collect();
         let mut loaded = Columns::default();
-        self.paired_terms(&line.values, &mut values, &mut |this, term, _| {
-            let &(run, place) = places.get(&term)?;
-            Some(this.load_strided(run, terms.ty(term), place, width, &mut loaded))
+        self.paired_terms(&line.values, &mut values, &mut |this, term, values| {
+            let Some(run) = looped.get(&term) else {
+                let &(run, place) = places.get(&term)?;
+                return Some(this.load_strided(run, terms.ty(term), place, width, &mut loaded));
+            };
+            let base = this.base(run, &mut values.clone());
+            let place = (this.first_of_run(run, base, worker), run.loads[0].0);
+            Some(this.load_strided(run, terms.ty(term), place, width, &mut Columns::default()))
         })
+    }
+
+    pub(super) fn first_of_run(&mut self, run: &Strided, base: Value, worker: Value) -> Value {
+        let moved = self.b.binary_with(BinOp::Mul, worker, run.stride as u64);
+        self.b.binary(BinOp::Add, base, moved)
     }
 
     /// One load of a run, for the workers whose first finds it at element `first + offset`.

@@ -109,26 +109,27 @@ impl<'e> Emitter<'e> {
         self.b.load(dda_ir::Type { ty, width }, place)
     }
 
-    /// Writes a loop, and gives what it carries.
+    /// Writes a loop, and gives what it carries: vectors, if it uses any.
     fn repeat(&mut self, whole: Term, values: &Values, special: &mut Special<'_, 'e>) -> Vec<Value> {
         let terms = &self.schedule.terms;
         let fold = Fold::of(&terms.node(whole).args);
-        let bound = fold.bound.iter().map(|&var| self.b.variable(terms.ty(var))).collect_vec();
+        let widths = terms.operands(whole).into_iter().map(|term| self.b.type_of(values[&term]).width);
+        let width = widths.max().unwrap_or(1);
+        let index = self.b.variable(Ty::I64);
+        let carried =
+            fold.bound[1..].iter().map(|&var| self.b.variable(dda_ir::Type { ty: terms.ty(var), width }));
+        let bound = [index].into_iter().chain(carried).collect_vec();
+        let first = fold.first.iter().map(|first| self.b.splat(values[first], width)).collect_vec();
         let mut inner = values.clone();
         inner.extend(fold.bound.iter().copied().zip(bound.iter().copied()));
         self.b.begin();
         self.in_order(&terms.turn_order(whole), &mut inner, special);
+        let next = fold.next.iter().map(|next| self.b.splat(inner[next], width)).collect_vec();
         let body = self.b.end();
-        let carried = itertools::izip!(&bound[1..], fold.first, fold.next)
-            .map(|(&value, first, next)| Carried { value, first: values[first], next: inner[next] })
+        let carried = itertools::izip!(&bound[1..], first, next)
+            .map(|(&value, first, next)| Carried { value, first, next })
             .collect();
-        self.b.push(Stmt::Loop {
-            index: bound[0],
-            start: values[&fold.start],
-            end: values[&fold.end],
-            carried,
-            body,
-        });
+        self.b.push(Stmt::Loop { index, start: values[&fold.start], end: values[&fold.end], carried, body });
         bound[1..].to_vec()
     }
 }

@@ -14,6 +14,16 @@ const BLOCK_WORK: usize = 1 << 13;
 /// The widest vector where indices, which take 8 bytes an element, are vectors too.
 const INDEXED_WIDTH: usize = 16;
 
+/// The widest that the kernel IR has.
+const WIDEST: usize = 64;
+
+/// Each turn of a loop of so little weight waits for the last, so it takes several registers side by side.
+const LIGHT_LOOP: usize = 128;
+const SIDE_BY_SIDE: usize = 4;
+
+/// The rows of an array that a loop may read at once. More could evict each other from the cache.
+const STREAMS: usize = 8;
+
 /// A line with fewer `min` and `max` than this waits for memory, and the streams of a stack would only slow it.
 const LEAST_CHOICES: usize = 48;
 
@@ -86,12 +96,15 @@ fn strips(schedule: &Schedule, options: &Options, cpu: CpuModel, step: &Step, st
     let data = all.iter().filter(|&&term| terms.reads_data(term)).chain(&line.values);
     let widest = data.map(|&term| terms.ty(term).bytes()).max().unwrap_or(1);
     let most = match line.irregular {
-        // Vectors take the margins too, where there may be a loop that folds away between them.
-        _ if terms.has_loop(&straight.values) => 1,
+        _ if !line.is_in_step => 1,
+        _ if line.looped.iter().any(|run| run.stride.abs() > 1) => STREAMS,
         0 => usize::MAX,
         _ => INDEXED_WIDTH,
     };
-    let width = 1 << (cpu.vector_bytes as usize / widest).min(most).min(line.inside()).ilog2();
+    let carried: usize = terms.loops(&line.values).iter().map(|fold| fold.first.len()).sum();
+    let waits = (1..=4).contains(&carried) && terms.weight(&line.values) <= LIGHT_LOOP;
+    let bytes = cpu.vector_bytes as usize * if waits { SIDE_BY_SIDE } else { 1 };
+    let width = 1 << (bytes / widest).min(most).min(WIDEST).min(line.inside()).ilog2();
 
     let in_line = (line.inside() + line.margin % width).div_ceil(width);
     let in_block = options.tile_bits.map_or(BLOCK_WORK / all.len(), |bits| (1 << bits) / width).max(1);

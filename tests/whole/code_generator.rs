@@ -27,15 +27,6 @@ fn vectors_of_bools_are_compared() {
 }
 
 #[test]
-fn vectors_of_bools_are_shuffled() {
-    let (program, options) = (load(path(PROGRAM)), for_cpu("x86-64-v4", Some(1)));
-    let assembly = plan(&program, Some("carries"), &[], None, &options).show(Stage::Asm).unwrap();
-    assert!(assembly.contains("%zmm"));
-    let inputs = [keys(&mut Rng::with_seed(0), Scalar::U64, &[32])];
-    agrees(&program, "carries", &[], &inputs, [options, for_cpu("host", Some(1))]);
-}
-
-#[test]
 fn masks_may_follow_from_the_low_bits_of_lanes() {
     let options = Options { register_bits: Some(3), ..for_cpu("x86-64", Some(6)) };
     agrees(

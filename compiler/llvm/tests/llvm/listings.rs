@@ -113,3 +113,30 @@ fn a_masked_run_of_bytes_has_no_branch_for_each_element() {
         assert!(assembly.lines().filter(|line| line.starts_with("\tj")).count() < 20, "{assembly}");
     }
 }
+
+/// As vectors of `i1`, which turn out to be constants, these would keep LLVM 19 going for ever.
+#[test]
+fn logic_on_stored_bools_is_done_on_bytes() {
+    let (mut b, [flags, words]) = (Builder::default(), [Ty::Bool, Ty::U64].map(|ty| Type { ty, width: 8 }));
+    let zero = b.int(0);
+    let [p, q, r, s] = [0, 8, 16, 24].map(|offset| b.load(words, at(INPUT, zero, offset)));
+    for (offset, first) in [(0, 0), (16, 1)] {
+        let known = b.constants(Ty::Bool, vec![first, first, 1, 1, 1, 1, 1, 1]);
+        b.store(at(Memory::Shared, zero, offset), known);
+    }
+    let [x, y] = [0, 16].map(|offset| b.load(flags, at(Memory::Shared, zero, offset)));
+    let both = b.binary(BinOp::And, x, y);
+    let own = b.unary(UnOp::Not, both);
+    let other = b.shuffle(own, own, (0..8).map(|lane| lane ^ 2).collect());
+    let is_upper = b.constants(Ty::Bool, (0..8).map(|lane| lane >> 1 & 1).collect());
+    let (upper, given) = (b.select(is_upper, own, other), b.binary_with(BinOp::Lt, s, 9));
+    let carry = b.binary(BinOp::And, given, upper);
+    let steps = [(BinOp::Add, b.cast(carry, Ty::U64)), (BinOp::Xor, q), (BinOp::Add, r)];
+    let sums = steps.into_iter().fold(p, |sums, (op, operand)| b.binary(op, sums, operand));
+    let evens = b.shuffle(sums, sums, vec![0, 0, 0, 0, 4, 4, 4, 4]);
+    b.store(at(OUTPUT, zero, 0), evens);
+    let module = Case::new(String::new(), finish(b, 1, 64), 1, &[], 0).prepared().module;
+    let cpu = Cpu::named("x86-64-v4").unwrap();
+    assert_has(&dda_llvm::llvm_text(&module, &cpu).unwrap(), &["and <8 x i8>", "shufflevector <8 x i8>"]);
+    assert_has(&dda_llvm::assembly(&module, &cpu).unwrap(), &["%zmm"]);
+}

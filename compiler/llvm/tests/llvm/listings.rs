@@ -120,7 +120,7 @@ fn logic_on_stored_bools_is_done_on_bytes() {
     let (mut b, [flags, words]) = (Builder::default(), [Ty::Bool, Ty::U64].map(|ty| Type { ty, width: 8 }));
     let zero = b.int(0);
     let [p, q, r, s] = [0, 8, 16, 24].map(|offset| b.load(words, at(INPUT, zero, offset)));
-    for (offset, first) in [(0, 0), (16, 1)] {
+    for (offset, first) in [(0, 0), (16, 1), (32, 1)] {
         let known = b.constants(Ty::Bool, vec![first, first, 1, 1, 1, 1, 1, 1]);
         b.store(at(Memory::Shared, zero, offset), known);
     }

@@ -93,3 +93,12 @@ fn a_branch_not_taken_reads_no_hole_of_a_slanted_sweep() {
     let slanted = |target| embedded("slanted", on(target));
     agrees(&program, "padded", &[], &inputs, [Target::Cpu, Target::Sim].map(slanted));
 }
+
+#[test]
+fn a_lane_past_the_end_of_a_tile_reads_no_hole() {
+    let (program, inputs) =
+        (load(path("shrunk/past_the_end.dda")), [keys(&mut Rng::with_seed(0), Scalar::I32, &[16])]);
+    let placed =
+        |target| embedded("placed", Options { block: (target == Target::Sim).then_some(32), ..on(target) });
+    agrees(&program, "both", &[], &inputs, [Target::Cpu, Target::Sim].map(placed));
+}

@@ -82,6 +82,10 @@ pub struct Type {
     pub width: u32,
 }
 
+impl Type {
+    pub const WIDEST: u32 = 64;
+}
+
 impl From<Ty> for Type {
     fn from(ty: Ty) -> Type {
         Type { ty, width: 1 }

@@ -237,7 +237,7 @@ impl Checker<'_> {
         *state = State::Visible;
         self.visible.push(value);
         let ty = self.kernel.type_of(value);
-        ensure!(ty.width.is_power_of_two() && ty.width <= 64, "a width is a power of two up to 64");
+        ensure!(ty.width.is_power_of_two() && ty.width <= Type::WIDEST, "a width is a power of two up to 64");
         Ok(ty)
     }
 

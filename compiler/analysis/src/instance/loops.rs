@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::expr::{Frame, same_lengths};
 use super::fault::{Fault, Kind};
 use super::value::Sym;
-use super::{Axis, Builder, Result, limit};
+use super::{Axis, Builder, Result, Stage, limit};
 use crate::term::{Evaluator, Fold, Range, Term};
 
 /// The most scalars that a loop carries from turn to turn.
@@ -17,7 +17,10 @@ const MOST_CARRIED: usize = 256;
 /// A short loop that carries more is always written out: as a loop, each scalar would need its own code.
 const FEW_CARRIED: usize = 16;
 
-/// The most turns of a loop that must be written out, as it carries more or calls a computation.
+/// A point's code counts for so many times less, as a loop in it costs its DDA the tiles and their vectors.
+const LIGHTER_AT_A_POINT: usize = 8;
+
+/// The most turns of a loop that must be written out, as it carries more, stores an array or calls a computation.
 const MOST_WRITTEN_OUT: i64 = 1 << 12;
 
 /// Those of a loop, times those of the loops round it.
@@ -57,8 +60,8 @@ impl<'p> Builder<'p> {
             if first.size() > MOST_CARRIED && hull.end - hull.start <= MOST_WRITTEN_OUT.into() {
                 return self.write_out(hull.start as i64..hull.end as i64, Some(bounds), first, span, turn);
             }
-            // A loop that the program skips must not run, for it might never end.
-            let mut runs = self.path;
+            // A loop that the program skips must not run if it might be long, for it might never end.
+            let mut runs = if hull.end - hull.start > Fold::UNROLLED.into() { self.path } else { Term::TRUE };
             if hull.end - hull.start > MOST_TURNS.into() {
                 let short = self.is_short(bounds);
                 self.require(short, Kind::LongLoop, span)?;
@@ -82,22 +85,49 @@ impl<'p> Builder<'p> {
         outcome
     }
 
-    /// Written out, unless its first turn shows that the others would be too much code.
-    fn short_loop(&mut self, turns: Turns, first: Sym, span: Span, turn: &mut Turn<'_, 'p>) -> Result<Sym> {
-        let (spent, rest) = (self.terms.spent(), turns.start.saturating_add(1).min(turns.end)..turns.end);
-        let second = self.write_out(turns.start..rest.start, None, first, span, turn)?;
-        let weight = || self.terms.spent() - spent;
-        match Fold::is_unrolled(rest.end - rest.start, weight) || second.size() > FEW_CARRIED {
-            true => self.write_out(rest, None, second, span, turn),
-            false => self.long_loop(rest, second, span, turn),
+    /// Written out, until a turn shows that the rest would be too much code.
+    fn short_loop(
+        &mut self,
+        turns: Turns,
+        mut carried: Sym,
+        span: Span,
+        turn: &mut Turn<'_, 'p>,
+    ) -> Result<Sym> {
+        let (stages, lightness) =
+            (self.stages.len(), if self.point.is_some() { LIGHTER_AT_A_POINT } else { 1 });
+        for index in turns.clone() {
+            let spent = self.terms.spent();
+            carried = self.write_out(index..index + 1, None, carried, span, turn)?;
+            // In a kept loop an array cannot be stored, and would be computed again at each use.
+            let could_be_kept = !self.has_stored_array_since(stages) && carried.size() <= FEW_CARRIED;
+            if could_be_kept
+                && !Fold::is_unrolled(turns.end - index - 1, || (self.terms.spent() - spent) / lightness)
+            {
+                return self.long_loop(index + 1..turns.end, carried, span, turn);
+            }
         }
+        Ok(carried)
+    }
+
+    /// Whether a later stage than so many has an axis beyond those of the expression at hand.
+    fn has_stored_array_since(&self, stages: usize) -> bool {
+        self.stages[stages..].iter().any(|stage| match stage {
+            Stage::Array(array) => {
+                !array.axes.iter().all(|axis| self.scope.iter().any(|own| own.var == axis.var))
+            }
+            Stage::Dda(_) => true,
+        })
     }
 
     /// Kept as a loop if it can be.
     fn long_loop(&mut self, turns: Turns, first: Sym, span: Span, turn: &mut Turn<'_, 'p>) -> Result<Sym> {
         let bounds = (self.terms.int(turns.start), self.terms.int(turns.end));
-        match self.kept_loop(bounds, &first, span, turn) {
-            Err(error) if error.code == "limit" && turns.end - turns.start <= MOST_WRITTEN_OUT => {
+        let (outer, has_choice) = (self.on_trial, turns.end - turns.start <= MOST_WRITTEN_OUT);
+        self.on_trial |= has_choice && !self.enclosed;
+        let kept = self.kept_loop(bounds, &first, span, turn);
+        self.on_trial = outer;
+        match kept {
+            Err(error) if error.code == "limit" && has_choice => {
                 self.write_out(turns, None, first, span, turn)
             }
             kept => kept,

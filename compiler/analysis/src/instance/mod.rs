@@ -155,6 +155,8 @@ struct Builder<'p> {
     turns: i64,
     /// How many expressions have been evaluated.
     work: usize,
+    /// Whether the outermost loop round it is being tried as a kept one, and could be written out instead.
+    on_trial: bool,
 }
 
 impl<'p> Builder<'p> {
@@ -173,6 +175,7 @@ impl<'p> Builder<'p> {
             point: None,
             enclosed: false,
             turns: 1,
+            on_trial: false,
             work: 0,
         }
     }

@@ -22,6 +22,9 @@ const LONG: usize = 256;
 /// The most scalars of an array for which that is tried, as each takes a pass over the formula.
 const MOST_WRITTEN_OUT: usize = 256;
 
+/// An array of so many scalars, each of which takes a loop, is worth writing out the loop round it for.
+const WORTH_STORING: usize = 64;
+
 /// The most terms in the formula of a larger array.
 const LONGEST: usize = 1 << 17;
 
@@ -35,7 +38,13 @@ impl Builder<'_> {
             return fields.iter().map(|field| self.share(field.clone(), span)).try_collect().map(Sym::Tuple);
         }
         let value = self.staged(value);
-        let length = self.terms.depending_on(&value.terms(), &value.indices()).len();
+        let formula = self.terms.depending_on(&value.terms(), &value.indices());
+        let has_loop =
+            formula.iter().any(|&term| self.terms.node(term).op == Op::Fold && self.terms.reads_data(term));
+        if self.on_trial && has_loop && value.size() >= WORTH_STORING {
+            return Err(limit("a kept loop cannot store this array", span));
+        }
+        let length = formula.len();
         match (value.size(), length) {
             (0, _) | (_, ..=LONG) => Ok(value),
             (..=MOST_WRITTEN_OUT, _) => Ok(self.written_out_within(length, &value).unwrap_or(value)),

@@ -123,7 +123,7 @@ impl Scheduler {
         let terms = &self.schedule.terms;
         let nodes = terms.subterms(&leaves).into_iter().map(|term| terms.node(term)).collect_vec();
         if terms.has_loop(&leaves) {
-            return Err("it is repeated, and a value is computed by a long loop");
+            return Err("it is repeated, and a value is computed by a loop");
         }
         let is_ranked = |leaf| {
             nodes

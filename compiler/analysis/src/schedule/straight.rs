@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Class, Schedule, Stack, Step};
 use crate::instance::{Axis, Sink};
-use crate::term::{Fold, Op, Range, Source, Term, Terms};
+use crate::term::{Op, Range, Source, Term, Terms};
 
 /// The margins that are tried, in elements of a line's first axis.
 const MARGINS: [usize; 12] = [0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 32, 64];
@@ -45,8 +45,6 @@ pub struct Line {
     pub runs: Vec<Strided>,
     /// The same for the loads within loops, one in each. Their bases may move with the turns.
     pub looped: Vec<Strided>,
-    /// Whether the workers all take the same turns of each loop, and so can share a vector.
-    pub is_in_step: bool,
     /// The terms that vary along the line, and are neither data nor used up by a run.
     pub irregular: usize,
 }
@@ -119,6 +117,13 @@ impl Straight {
         Straight { stack: Stack::find(schedule, axes, &straight), ..straight }
     }
 
+    /// Whether the workers of a line, those of its margins too, take the same turns of each loop. `axes` are the step's.
+    pub fn is_in_step(&self, terms: &Terms, axes: &[Axis]) -> bool {
+        let varying = varying(terms, &axes[self.axes - self.line.axes.len()..self.axes], &self.values);
+        let mut bounds = terms.loops(&self.values).into_iter().flat_map(|fold| [fold.start, fold.end]);
+        !bounds.any(|bound| uses(terms, bound, &varying))
+    }
+
     /// No line holds the first `apart` axes.
     fn search(schedule: &mut Schedule, axes: &[Axis], apart: usize, values: Vec<Term>) -> Straight {
         let rank = |line: &Line| (line.inside() < SHORT, line.irregular, Reverse(line.inside()));
@@ -150,10 +155,6 @@ impl Line {
     }
 
     pub(super) fn new(schedule: &mut Schedule, axes: &[Axis], margin: usize, values: &[Term]) -> Line {
-        // Vectors take the margins too, where there may be a loop that folds away between them.
-        let (terms, varying) = (&schedule.terms, varying(&schedule.terms, axes, values));
-        let is_fixed = |fold: &Fold| !uses(terms, fold.start, &varying) && !uses(terms, fold.end, &varying);
-        let is_in_step = terms.loops(values).iter().all(is_fixed);
         let (mut axes, mut values) = (axes.to_vec(), values.to_vec());
         if margin > 0 {
             let Axis { var, len } = axes[0];
@@ -166,9 +167,8 @@ impl Line {
             values = schedule.terms.substitute(&values, &[(var, axes[0].var)]);
         }
         let margin = margin * axes.iter().skip(1).map(|axis| axis.len).product::<usize>();
-        let mut line =
-            Line { axes, margin, values, runs: Vec::new(), looped: Vec::new(), is_in_step, irregular: 0 };
-        let varying = self::varying(&schedule.terms, &line.axes, &line.values);
+        let mut line = Line { axes, margin, values, runs: Vec::new(), looped: Vec::new(), irregular: 0 };
+        let varying = varying(&schedule.terms, &line.axes, &line.values);
         let mut regular = FxHashSet::default();
         for load in schedule.terms.order(&line.values, |_| false) {
             let Some(new) = line.strided(schedule, load, &varying) else { continue };

@@ -49,7 +49,7 @@ impl Terms {
         if let Some(&known) = self.known.get(&node) {
             return known;
         }
-        let weight = || self.turn_order(whole).into_iter().map(|term| self.own_weight(term)).sum();
+        let weight = || self.turn_weight(whole);
         match (self.as_int(fold.start), self.as_int(fold.end)) {
             _ if fold.next[which] == fold.bound[which + 1] => fold.first[which],
             (Some(start), Some(end)) if Fold::is_unrolled(end.saturating_sub(start), weight) => {
@@ -107,6 +107,11 @@ impl Terms {
             }
         }
         found
+    }
+
+    fn turn_weight(&self, whole: Term) -> usize {
+        let within = |term| if self.node(term).op == Op::Fold { self.turn_weight(term) } else { 0 };
+        self.turn_order(whole).into_iter().map(|term| self.own_weight(term) + within(term)).sum()
     }
 
     /// The terms that one turn of a loop evaluates, in order.

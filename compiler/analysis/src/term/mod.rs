@@ -270,6 +270,8 @@ impl Terms {
             {
                 30
             }
+            // LLVM's time for a loop grows with the number of loops before it.
+            Node { op: Op::Fold, .. } => 200,
             Node { op: Op::Binary(BinOp::Div | BinOp::Rem), ty, .. } if !ty.is_float() => 12,
             _ => 1,
         }

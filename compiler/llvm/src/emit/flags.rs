@@ -1,4 +1,4 @@
-//! Vectors of `bool` that are data, which a CPU works on as bytes of 0 and 1.
+//! Vectors of `bool` that are data, as they come from a load or a shuffle, and which a CPU works on as bytes of 0 and 1.
 //!
 //! LLVM 19 can go round for ever on shuffles and logic of its own vectors of `i1`, so those are left to be masks.
 

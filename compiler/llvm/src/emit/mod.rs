@@ -81,7 +81,7 @@ struct Emitter<'k> {
     names_before: usize,
     /// For each scalar `bool`, how many operations on others lead to it with no fence between.
     logic_depths: Vec<u8>,
-    /// For each vector of `bool` that comes from memory, the same as bytes.
+    /// For each vector of `bool` that is data, the same as bytes.
     bytes: Vec<Option<Operand>>,
 }
 
@@ -115,7 +115,7 @@ impl<'k> Emitter<'k> {
                 emit!(self, "%{name}{number} = load {ty}, ptr %{name}{number}.at");
             }
         }
-        emit!(self, "%spare = alloca <64 x i64>, align 16");
+        emit!(self, "%spare = alloca <{} x i64>, align 16", Type::WIDEST);
         self.enter("blocks");
         emit!(self, "%block = phi i64 [%first, %entry], [%following, %exit]");
         emit!(self, "%more = icmp slt i64 %block, %end");

@@ -153,6 +153,9 @@ impl Emitter<'_> {
         let gather = step.gather.as_ref().filter(|gather| is_run(&gather.order));
         let there = gather.map(|gather| at.mapped(&mut self.b, &gather.order));
         let gathered = gather.zip(there.as_ref());
+        // A lane past the end stands for the last. It must do so in every bit, or it might read a hole.
+        let is_sparse = |&step: &StepId| schedule.has_holes(Source::Step { step, leaf: 0 });
+        let may_stray = at.end.is_some() && schedule.sources(step).iter().any(is_sparse);
         let register = |offset: u64| {
             let mut lanes = at.lanes(&mut self.b, offset);
             if let Some(end) = at.end {
@@ -189,7 +192,7 @@ impl Emitter<'_> {
                         let (field, flips) = schedule.field_read(step, source, &node.args[1..])?;
                         Some(emitter.look_up(at, source, node.ty, field, offset ^ flips, &mut loaded))
                     }
-                    (Op::Parity(mask), _) => step.lane_bits(node.args[0], mask).map(|form| {
+                    (Op::Parity(mask), _) if !may_stray => step.lane_bits(node.args[0], mask).map(|form| {
                         let fixed = bits::across(&mut emitter.b, Ty::Bool, &at.layout.vector, |element| {
                             odd(form & (offset ^ element)).into()
                         });

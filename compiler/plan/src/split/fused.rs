@@ -67,7 +67,7 @@ fn untileable(schedule: &Schedule, id: StepId) -> Option<&'static str> {
     } else if step.leaves.len() > MOST_LEAVES {
         Some("a value has too many parts to hold in registers")
     } else if schedule.terms.has_loop(&step.leaves) {
-        Some("a value is computed by a long loop")
+        Some("a value is computed by a loop")
     } else {
         None
     }

@@ -1,8 +1,9 @@
 //! Kernels of straight-line code, in which a thread or an element of a vector computes a whole row.
 
 use dda_analysis::Schedule;
-use dda_analysis::schedule::{Class, Step, Straight, Strided};
-use dda_analysis::term::StepId;
+use dda_analysis::schedule::{Class, Line, Step, Straight, Strided};
+use dda_analysis::term::{StepId, Terms};
+use dda_ir::Type;
 use dda_scalar::Ty;
 
 use super::{DEFAULT_BLOCK, Stacking, leaf_types, windows};
@@ -14,11 +15,12 @@ const BLOCK_WORK: usize = 1 << 13;
 /// The widest vector where indices, which take 8 bytes an element, are vectors too.
 const INDEXED_WIDTH: usize = 16;
 
-/// The widest that the kernel IR has.
-const WIDEST: usize = 64;
+/// A loop counts for at most so many turns of that, as its bound may be far above what data gives.
+const MOST_TURNS: usize = 256;
 
-/// Each turn of a loop of so little weight waits for the last, so it takes several registers side by side.
-const LIGHT_LOOP: usize = 128;
+/// Each turn of a loop that weighs and carries so little waits for the last, so it takes several registers side by side.
+const LIGHT_LOOP: usize = 512;
+const FEW_CARRIED: usize = 4;
 const SIDE_BY_SIDE: usize = 4;
 
 /// The rows of an array that a loop may read at once. More could evict each other from the cache.
@@ -89,25 +91,33 @@ pub fn improve(schedule: &Schedule, options: &Options, kernel: Kernel) -> Kernel
     }
 }
 
+/// The workers in a vector of `line`, which is the step's own or its stack's.
+fn width(terms: &Terms, cpu: CpuModel, step: &Step, straight: &Straight, line: &Line) -> usize {
+    if !straight.is_in_step(terms, &step.axes) {
+        return 1;
+    }
+    let data = terms.subterms(&line.values).into_iter().filter(|&term| terms.reads_data(term));
+    let widest = data.chain(line.values.clone()).map(|term| terms.ty(term).bytes()).max().unwrap_or(1);
+    let carried: usize = terms.loops(&line.values).iter().map(|fold| fold.first.len()).sum();
+    let waits = (1..=FEW_CARRIED).contains(&carried) && terms.weight(&line.values) <= LIGHT_LOOP;
+    let bytes = cpu.vector_bytes as usize * if waits { SIDE_BY_SIDE } else { 1 };
+    let limits = [
+        Some(line.inside().min(Type::WIDEST as usize)),
+        (line.irregular > 0).then_some(INDEXED_WIDTH),
+        line.looped.iter().any(|run| run.stride.abs() > 1).then_some(STREAMS),
+    ];
+    1 << limits.into_iter().flatten().fold(bytes / widest, usize::min).ilog2()
+}
+
 fn strips(schedule: &Schedule, options: &Options, cpu: CpuModel, step: &Step, straight: &Straight) -> Strips {
     let stacking = Stacking::of(straight.stack.as_ref().filter(|stack| stack.choices >= LEAST_CHOICES));
     let (terms, line) = (&schedule.terms, stacking.line(straight));
-    let all = terms.subterms(&line.values);
-    let data = all.iter().filter(|&&term| terms.reads_data(term)).chain(&line.values);
-    let widest = data.map(|&term| terms.ty(term).bytes()).max().unwrap_or(1);
-    let most = match line.irregular {
-        _ if !line.is_in_step => 1,
-        _ if line.looped.iter().any(|run| run.stride.abs() > 1) => STREAMS,
-        0 => usize::MAX,
-        _ => INDEXED_WIDTH,
-    };
-    let carried: usize = terms.loops(&line.values).iter().map(|fold| fold.first.len()).sum();
-    let waits = (1..=4).contains(&carried) && terms.weight(&line.values) <= LIGHT_LOOP;
-    let bytes = cpu.vector_bytes as usize * if waits { SIDE_BY_SIDE } else { 1 };
-    let width = 1 << (bytes / widest).min(most).min(WIDEST).min(line.inside()).ilog2();
+    let width = width(terms, cpu, step, straight, line);
+    let turns = terms.loops(&line.values).into_iter().map(|fold| terms.range(fold.bound[0]).count());
+    let work = terms.subterms(&line.values).len().saturating_mul(turns.max().unwrap_or(1).min(MOST_TURNS));
 
     let in_line = (line.inside() + line.margin % width).div_ceil(width);
-    let in_block = options.tile_bits.map_or(BLOCK_WORK / all.len(), |bits| (1 << bits) / width).max(1);
+    let in_block = options.tile_bits.map_or(BLOCK_WORK / work, |bits| (1 << bits) / width).max(1);
     // A vector that is moved must be in one block with the one that it overlaps.
     let (vectors, stacks) = (in_block.max(2), (in_block / in_line).max(1));
     let pieces = (in_line / vectors).max(1);

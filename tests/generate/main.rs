@@ -3,7 +3,7 @@
 mod worker;
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -62,7 +62,13 @@ struct Tally {
 }
 
 fn main() -> io::Result<ExitCode> {
-    let arguments = Arguments::parse();
+    match run(Arguments::parse()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ExitCode::FAILURE),
+        outcome => outcome,
+    }
+}
+
+fn run(arguments: Arguments) -> io::Result<ExitCode> {
     if arguments.worker {
         return worker::serve(arguments.limit, arguments.ranks).map(|()| ExitCode::SUCCESS);
     }
@@ -72,9 +78,13 @@ fn main() -> io::Result<ExitCode> {
         jobs.into_iter().try_for_each(|job| job.join().expect("the generator does not panic"))
     })?;
     let Tally { started, failed, reached } = tally.into_inner().expect("no job panicked");
-    reached.iter().for_each(|(what, count)| println!("{count:>7}  {what}"));
+    reached.iter().try_for_each(|(what, count)| writeln!(io::stdout(), "{count:>7}  {what}"))?;
     let (from, seconds) = (arguments.from, start.elapsed().as_secs());
-    println!("{started} programs, of seeds {from}..{}, in {seconds} s: {failed} failed", from + started);
+    writeln!(
+        io::stdout(),
+        "{started} programs, of seeds {from}..{}, in {seconds} s: {failed} failed",
+        from + started
+    )?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
@@ -96,7 +106,7 @@ fn job(arguments: &Arguments, start: Instant, tally: &Mutex<Tally>) -> io::Resul
             }
             Err(mut failure) => {
                 tally().failed += 1;
-                println!("seed {seed}: {}", failure.kind);
+                writeln!(io::stdout(), "seed {seed}: {}", failure.kind)?;
                 // One that ran out of time is slow to shrink, so the run may be stopped first.
                 save(&arguments.out, seed, &dice.tape(), &failure)?;
                 let (kind, choice) = (failure.kind.clone(), failure.choice);
@@ -107,7 +117,11 @@ fn job(arguments: &Arguments, start: Instant, tally: &Mutex<Tally>) -> io::Resul
                     }
                     _ => false,
                 });
-                println!("seed {seed}: see {}", save(&arguments.out, seed, &tape, &failure)?.display());
+                writeln!(
+                    io::stdout(),
+                    "seed {seed}: see {}",
+                    save(&arguments.out, seed, &tape, &failure)?.display()
+                )?;
             }
         }
     }

@@ -18,6 +18,7 @@ mod pitfalls;
 mod plans;
 mod ranks;
 mod renaming;
+mod routines;
 mod rows;
 mod shifted;
 mod sort;

@@ -206,6 +206,7 @@ fn halos() {
 fn requests() {
     all_agree(&[
         (3, "spread.dda chase n=200"),
+        (3, "spread.dda relayed"),
         (2, "std::sort sort_pairs n=16"),
         (2, "spread.dda mix n=200 steps=50"),
         (2, "spread.dda mix n=50 steps=50"),

@@ -164,7 +164,7 @@ impl Placer<'_> {
                 let layout = Layout { parts: Vec::new(), shape: Vec::new(), forms: Vec::new(), axis: 0 };
                 vec![Want { reader: id, source, loads: Vec::new(), layout }]
             }
-            _ => reader.wants(graph, prover, &mut placed.notes),
+            _ => reader.wants(graph, prover, &mut placed.notes, is_inside),
         };
         wants.into_iter().for_each(|want| self.pending.entry(want.source).or_default().push(want));
         Some(())

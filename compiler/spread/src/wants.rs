@@ -37,14 +37,24 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Loads that take requests are rewritten to read new nodes, which are added to the graph.
-    pub fn wants(&self, graph: &mut Graph, prover: &mut Prover, notes: &mut Vec<String>) -> Vec<Want> {
+    /// Loads that take requests are rewritten to read new nodes, which are added to the graph. Those run
+    /// before the reader's segment, so a position cannot follow from a node that `is_inside` that.
+    pub fn wants(
+        &self,
+        graph: &mut Graph,
+        prover: &mut Prover,
+        notes: &mut Vec<String>,
+        is_inside: impl Fn(NodeId) -> bool,
+    ) -> Vec<Want> {
         let (mut wants, wide) = self.survey(graph, prover);
         let node = &graph.nodes[self.id];
         let can_ask = |want: &&Want| {
             let mut free = graph.terms.free(want.loads[0]).iter();
             let asked = wide.iter().filter(|other| other.source == want.source).count() * largest(self.lanes);
+            let position = graph.terms.subterms(&graph.terms.node(want.loads[0]).args);
+            let mut reads = position.into_iter().filter_map(|term| Load::of(&graph.terms, term));
             matches!(node.kind, Kind::Array(..))
+                && !reads.any(|load| is_inside(load.source))
                 && free.all(|var| node.axes.iter().any(|axis| axis.var == *var))
                 && asked <= largest(&want.layout)
         };

@@ -1,6 +1,6 @@
 //! Steps with fewer lanes than their sources, outputs that need only some lanes, and broadcasts.
 
-use dda::{Report, Scalar, Target};
+use dda::{Options, Report, Scalar, Target};
 use dda_tests::{agrees, keys, load, on, parse, plan, random_choices, report, seeds, unchecked};
 use fastrand::Rng;
 
@@ -136,5 +136,30 @@ fn a_short_array_is_read_at_a_field_of_the_lane_with_bits_flipped() {
         let inputs =
             [2 * n, (256 >> low) - random.usize(..2) * 3].map(|len| keys(random, Scalar::U32, &[len]));
         agrees(&program, "main", &[], &inputs, random_choices(random));
+    }
+}
+
+#[test]
+fn a_tile_may_have_no_bit_to_trade_for_one_that_is_dropped() {
+    let program = parse(
+        "dda Mirror(n) {
+            points (t in 0..2, x in 0..n);
+            branches 0..2;
+            request b { guard t > 0; point (0, if b == 0 { x } else { n - 1 - x }); }
+        }
+        compute strided<n, s>(xs: [i32; n]) -> [i32; n / s] on Mirror(n) {
+            input xs[x];
+            value recv(0) + recv(1);
+            output [at(1, s * j + s / 4) for j in 0..n / s];
+        }",
+    );
+    let inputs = [keys(&mut Rng::with_seed(0), Scalar::I32, &[8, 64])];
+    for stride in [2, 4, 8] {
+        let choices = [(1, 1), (5, 2), (1, 3)].map(|(tile, registers)| Options {
+            tile_bits: Some(tile),
+            register_bits: Some(registers),
+            ..on(Target::Cpu)
+        });
+        agrees(&program, "strided", &[("s", stride)], &inputs, choices);
     }
 }

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::sizes::Sizes;
-use super::vector::is_crowded;
+use super::vector::{self, is_crowded};
 use super::{complement, lone_step, phases, staging, unordered};
 use crate::chain::{Chain, chains, exchanges, masks, reads};
 use crate::{Cut, Kernel, LANE_BITS, Machine, Options, Shape, Tiling};
@@ -139,6 +139,8 @@ fn cut(
         };
         tile.fill(sizes.tile, units(0..sizes.tile));
 
+        let sizes = &mut sizes.clone();
+        sizes.vector = vector::longest(sizes, &tile, taken);
         let mut tiling = phases::tiling(sizes, tile, resumes, &order, taken);
         tiling.backwards = matches!(sizes.machine, Machine::Gpu(_)) && kernels.len() % 2 == 1;
         let loaded = resumes.unwrap_or(chain.steps[0]);

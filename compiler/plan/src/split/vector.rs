@@ -26,6 +26,15 @@ const SET_STRIDE: usize = 4 << 10;
 /// A set has 8 or 12 ways. A turn that stores to more lines of one evicts them before they are written.
 const WAY_BITS: u32 = 3;
 
+/// The bits in a kernel's vector. A bit that is dropped must be traded out of it; if the tile has too few single bits
+/// for that, the vector ends below them.
+pub fn longest(sizes: &Sizes, tile: &Subspace, links: &[Link]) -> u32 {
+    let (dropped, low) = (links.last().map_or(0, |link| link.dropped), (1 << sizes.vector) - 1);
+    let spare =
+        tile.basis().iter().filter(|&&bit| bit.is_power_of_two() && bit & (dropped | low) == 0).count();
+    if (dropped & low).count_ones() as usize > spare { dropped.trailing_zeros() } else { sizes.vector }
+}
+
 /// The vector of a kernel that loads with the bits of `order` lowest in memory. `None` if its registers cannot
 /// make the trades between that order and the plain one.
 pub fn choose(sizes: &Sizes, tile: &Subspace, order: &[u64], links: &[Link]) -> Option<Vec<u64>> {
